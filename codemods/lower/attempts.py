@@ -7,13 +7,12 @@ from types import ModuleType
 from codemods.core.faults import crash_note, debugging
 from codemods.core.notes import Note, Refusal
 from codemods.core.program import Program
-from codemods.lower import fallback, keras_scripts, plain_scripts
-from codemods.lower.functions import strategy
+from codemods.lower import fallback, keras_scripts, native, plain_scripts
 from codemods.project.source import Source
 from codemods.resolve.references import references, uses_keras
 from codemods.verify.check import check
 
-KERAS, NATIVE, FALLBACK, PLAIN = keras_scripts, strategy, fallback, plain_scripts
+KERAS, NATIVE, FALLBACK, PLAIN = keras_scripts, native, fallback, plain_scripts
 
 
 @dataclass

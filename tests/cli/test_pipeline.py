@@ -4,7 +4,7 @@ import pytest
 
 from codemods.core.notes import Refusal, Rewrite
 from codemods.core.program import Site
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from tests.cli.support import GRAPH, PROJECT, SCRIPT, UNKNOWN, USER
 
 pytestmark = pytest.mark.usefixtures("without_fissix")
@@ -15,7 +15,7 @@ def statuses(result):
 
 
 def refuse_entry(monkeypatch, name):
-    real = strategy.migrate
+    real = native.migrate
 
     def picky(program):
         for entry in program.entries:
@@ -23,7 +23,7 @@ def refuse_entry(monkeypatch, name):
                 raise Refusal(Site(entry, entry.tree.body[-1]), "too odd", "Make it plainer.")
         return real(program)
 
-    monkeypatch.setattr(strategy, "migrate", picky)
+    monkeypatch.setattr(native, "migrate", picky)
 
 
 def test_a_project_changes_as_a_whole(migrate):
@@ -154,7 +154,7 @@ def test_users_of_a_plain_helper_that_changes_become_one_program(migrate):
 
 
 def test_a_crash_counts_as_a_refusal_unless_debugging(migrate, monkeypatch):
-    monkeypatch.setattr(strategy, "migrate", lambda program: {}["oops"])
+    monkeypatch.setattr(native, "migrate", lambda program: {}["oops"])
     monkeypatch.setenv("TFGPU_MIGRATE_DEBUG", "1")
     with pytest.raises(KeyError):
         migrate({"train.py": SCRIPT})
@@ -179,14 +179,14 @@ UNSOUND = {
 
 @pytest.mark.parametrize(("words", "text"), UNSOUND.items(), ids=UNSOUND)
 def test_a_broken_rewrite_is_never_written(migrate, monkeypatch, words, text):
-    monkeypatch.setattr(strategy, "migrate", lambda program: Rewrite({program.entries[0].path: text}))
+    monkeypatch.setattr(native, "migrate", lambda program: Rewrite({program.entries[0].path: text}))
     result = migrate({"train.py": SCRIPT})
     assert words in result.out
     assert b"compat" in result.changed["train.py"]
 
 
 def test_a_name_that_another_file_imports_must_stay(migrate, monkeypatch, tmp_path):
-    monkeypatch.setattr(strategy, "migrate", lambda program: Rewrite({tmp_path / "model.py": SOUND}))
+    monkeypatch.setattr(native, "migrate", lambda program: Rewrite({tmp_path / "model.py": SOUND}))
     assert "leave `model.x` undefined" in migrate({"model.py": SCRIPT, "use.py": "from model import x\n"}).out
 
 

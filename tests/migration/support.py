@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from codemods.project.programs import load
 from codemods.verify.check import check
 
@@ -20,7 +20,7 @@ def migrate(folder, source, **other_files):
     for name, text in {"main": source, **other_files}.items():
         (folder / f"{name}.py").write_text(textwrap.dedent(text))
     (program,) = load([folder])
-    rewrite = strategy.migrate(program)
+    rewrite = native.migrate(program)
     check(program, rewrite, native=True)
     for path, text in rewrite.texts.items():
         path.write_text(text)

@@ -5,7 +5,7 @@ import pytest
 from codemods.analysis.driver import Effort, analyse
 from codemods.analysis.machine import Options
 from codemods.core.notes import Refusal, Rewrite
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from codemods.project.programs import load
 from codemods.verify.check import rewritten
 from codemods.verify.reread import reread
@@ -43,7 +43,7 @@ FAULTS = {
 def test_a_planted_fault_is_caught(tmp_path, reason):
     (path := tmp_path / "main.py").write_text(SOURCE)
     (program,) = load([tmp_path])
-    text, facts = strategy.migrate(program).texts[path], analyse(program, Options.ALL, Effort())
+    text, facts = native.migrate(program).texts[path], analyse(program, Options.ALL, Effort())
     assert FAULTS[reason][0] in text
     with pytest.raises(Refusal, match=reason):
         reread(program, facts, rewritten(program, Rewrite({path: text.replace(*FAULTS[reason])})))

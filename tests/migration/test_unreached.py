@@ -3,7 +3,7 @@
 import pytest
 
 from codemods.core.notes import Refusal
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from codemods.project.programs import load
 from tests.migration.support import migrate, numbers, run
 
@@ -39,7 +39,7 @@ def test_an_option_that_no_script_sets_works(tmp_path):
 def test_an_option_that_cannot_be_migrated_is_noted_and_raises(tmp_path):
     source = TRAIN.format(penalty="len({w})")
     (tmp_path / "main.py").write_text(source)
-    notes = strategy.migrate(load([tmp_path])[0]).notes
+    notes = native.migrate(load([tmp_path])[0]).notes
     assert [note.line for note in notes if "no script takes this branch" in note.text] == [8]
     migrate(tmp_path, source)
     assert numbers(run(tmp_path)) == pytest.approx([2.5, 1.3])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from codemods.core.notes import Refusal
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from codemods.normalize.queues import to_datasets
 from codemods.verify.check import check
 from tests.both_sides import on_tf1, on_tf2, program
@@ -20,7 +20,7 @@ key, line = reader.read(queue)
 
 def migrated(text):
     before = program(text)
-    rewrite = strategy.migrate(before)
+    rewrite = native.migrate(before)
     check(before, rewrite, native=True)
     return rewrite.texts[Path("main.py")], rewrite.notes
 
@@ -110,7 +110,7 @@ def test_a_helper_in_another_file_gives_a_dataset():
 def test_a_later_refusal_names_the_line_as_it_was():
     text = START + LINES + "x = tf.string_to_number(line)\nxs = tf.train.batch([x], 2)\ntf.RunOptions()\n"
     with pytest.raises(Refusal, match="trace of a run") as refusal:
-        strategy.migrate(program(text))
+        native.migrate(program(text))
     assert refusal.value.note.line == text.count("\n")
 
 

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 from codemods.core.notes import Refusal
-from codemods.lower.functions import strategy
+from codemods.lower import native
 from codemods.lower.saved_graphs import migrate
 from codemods.verify.check import check
 from tests.both_sides import on_tf1, on_tf2, program
@@ -27,7 +27,7 @@ def saved(tmp_path_factory):
 
 def migrated(text):
     before = program(text)
-    rewrite = strategy.migrate(before)
+    rewrite = native.migrate(before)
     check(before, rewrite, native=True)
     return rewrite.texts[Path("main.py")], rewrite.notes
 
