@@ -9,13 +9,16 @@ from tfgpu_keras._internals import func_graphs as _func_graphs
 
 if TYPE_CHECKING:
     from tfgpu_keras.runtime._calls import returns_numpy
+    from tfgpu_keras.runtime._demand import deferred
     from tfgpu_keras.runtime._fields import using
     from tfgpu_keras.runtime._frozen import frozen_graph
     from tfgpu_keras.runtime._iterator import Iterator
+    from tfgpu_keras.runtime._passes import feedable, forward_pass, with_default
     from tfgpu_keras.runtime._saved_graph import SavedGraph
     from tfgpu_keras.runtime._saver import Saver
     from tfgpu_keras.runtime._shared import once, shared
     from tfgpu_keras.runtime._supervisor import Supervisor
+    from tfgpu_keras.runtime._traced_steps import names_in, pick, traced_step
     from tfgpu_keras.runtime._values import SparseTensorValue, spec_of, to_numpy, unfed
 
 __all__ = [
@@ -27,7 +30,10 @@ __all__ = [
     "app",
     "arrays",
     "crf",
+    "deferred",
+    "feedable",
     "flags",
+    "forward_pass",
     "frozen_graph",
     "hparams",
     "initializers",
@@ -35,9 +41,11 @@ __all__ = [
     "layers",
     "losses",
     "metrics",
+    "names_in",
     "once",
     "ops",
     "optimizers",
+    "pick",
     "projector",
     "returns_numpy",
     "rnn",
@@ -49,10 +57,12 @@ __all__ = [
     "summaries",
     "text",
     "to_numpy",
+    "traced_step",
     "training",
     "unfed",
     "using",
     "weights",
+    "with_default",
 ]
 
 # Every other public name is a module.
@@ -62,14 +72,21 @@ _HOMES = {
     "Saver": "_saver",
     "SparseTensorValue": "_values",
     "Supervisor": "_supervisor",
+    "deferred": "_demand",
+    "feedable": "_passes",
+    "forward_pass": "_passes",
     "frozen_graph": "_frozen",
+    "names_in": "_traced_steps",
     "once": "_shared",
+    "pick": "_traced_steps",
     "returns_numpy": "_calls",
     "shared": "_shared",
     "spec_of": "_values",
     "to_numpy": "_values",
+    "traced_step": "_traced_steps",
     "unfed": "_values",
     "using": "_fields",
+    "with_default": "_passes",
 }
 
 # Like TensorFlow's own code, this package never branches on a tensor: converting it would only cost time.

@@ -25,7 +25,7 @@ def once(thunk: Callable[[], T]) -> T:
     return ask(("a result of once()", current_scope().name, getattr(thunk, "__code__", None)), thunk)
 
 
-class _Record:
+class Record:
     """The surroundings of a build, and the answers that it got."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class shared:
         functools.update_wrapper(self, function)
         self._name = getattr(function, "__name__", "function")
         self._function = function
-        self._record: _Record | None = None
+        self._record: Record | None = None
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -62,7 +62,7 @@ class shared:
 
     def build(self, *args: Any, **kwargs: Any) -> Any:
         """Run the function symbolically, with a tensor for each spec. A second build replaces the first."""
-        record = ask(("a build of", self._name), _Record)
+        record = ask(("a build of", self._name), Record)
         if replaying():
             self._record = record
             return self._replay(record, *_replace_specs((args, kwargs), unfed))
@@ -83,7 +83,7 @@ class shared:
         # AutoGraph would move the call sites by which a replay finds its answers.
         return tf.autograph.experimental.do_not_convert(lambda: self._function(*args, **kwargs))()
 
-    def _replay(self, record: _Record, args: Any, kwargs: Any) -> Any:
+    def _replay(self, record: Record, args: Any, kwargs: Any) -> Any:
         replay = Replay(self._name, record.answers, sys._getframe(), record.name_scope)
         with contextlib.ExitStack() as stack:
             stack.enter_context(record.store.as_default())

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfgpu_keras.runtime._demand import all_or_none
 from tfgpu_keras.runtime._record import ask, replaying
 from tfgpu_keras.runtime._store import Pairs, Store, current
 from tfgpu_keras.runtime._variables import name_of
@@ -102,7 +103,7 @@ class Optimizer:
         self._create_slots([variable for _, variable in pairs])
         if updater := current()._updater:
             return updater.apply(pairs, lambda merged: self._apply_all(merged, global_step))
-        return self._apply_all(pairs, global_step)
+        return all_or_none(lambda: self._apply_all(pairs, global_step))
 
     def _apply_all(self, pairs: Pairs, global_step: tf.Variable | None) -> tf.Operation | None:
         variables = [variable for _, variable in pairs]

@@ -1,0 +1,247 @@
+"""`forward_pass`: a model's graph code as a function of its inputs, which keeps each call's tensors apart."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+
+from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
+from tfgpu_keras._internals.pruning import open_device
+from tfgpu_keras.runtime._demand import demand, optional_ops
+from tfgpu_keras.runtime._record import Build, active, setting
+from tfgpu_keras.runtime._shared import Record, shared
+from tfgpu_keras.runtime._values import placeholder, spec_of
+
+_BUILDS, _FRESH = "_forward_passes", "_fresh_fields"
+_LONGEST_SEARCH = 1000
+"""A longer list is data, and its items are shared with its copies."""
+
+
+class with_default(tf.TensorSpec):  # type: ignore[misc]
+    """The spec of an input that a call may leave out."""
+
+    def __init__(self, default: Any, shape: Any, name: str | None = None) -> None:
+        self.default = tf.convert_to_tensor(default)
+        super().__init__(shape, self.default.dtype, name)
+
+
+@dataclass(eq=False)
+class Built:
+    """What a build was given, and what it found."""
+
+    record: Record
+    arguments: dict[str, Any]
+    fields: dict[str, Any]
+    device: str
+    result: Any = None
+    written: set[str] = field(default_factory=set)
+    feedable: dict[str, Any] = field(default_factory=dict)
+    is_replaced: bool = False
+
+
+@dataclass(eq=False)
+class Input:
+    """Stands for a step's argument, until a forward pass tells its spec."""
+
+    spec: Any = None
+
+
+probe: ContextVar[list[Built] | None] = ContextVar("probe", default=None)
+"""While a step looks for the specs of its arguments: the builds that it has met."""
+_inner: ContextVar[tuple[Built, dict[str, Any]]] = ContextVar("inner inputs")
+
+
+class forward_pass:
+    """Decorates a function or a method that holds a model's graph code.
+
+    `build(*specs)` creates the variables. A later call takes tensors for the specs, and keeps the build's other
+    arguments. A method is then given, as `self`, a new copy of its object as the build found it.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._owner: Any = None
+        self._builds: dict[Callable[..., Any], Built] = {}
+
+    def __get__(self, instance: Any, owner: type | None = None) -> forward_pass:
+        if instance is None:
+            return self
+        bound = copy.copy(self)
+        bound._owner, bound._builds = instance, vars(instance).setdefault(_BUILDS, {})
+        return bound
+
+    def build(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Run the code symbolically, on the object itself. A second build replaces the first."""
+        arguments, fields = self._bind(args, kwargs), self._fields()
+        built = Built(Record(), *_copied([arguments, fields], {}), open_device())
+        before = {name: _contents(value) for name, value in fields.items()}
+        recording = setting(active, Build(self._function.__name__, built.record.answers, sys._getframe()))
+        with built.record.store._symbolic(), recording, setting(_inner, (built, {})):
+            given = {name: _filled(value, None, _symbolic) for name, value in arguments.items()}
+            built.result = self._on(self._owner)._run((), given)
+        built.written = {name for name, value in self._fields().items() if before.get(name) != _contents(value)}
+        if self._function in self._builds:
+            self._builds[self._function].is_replaced = True
+        self._builds[self._function] = built
+        return built.result
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if self._function not in self._builds:
+            if self._owner is None:
+                raise RuntimeError(f"Call {self._function.__name__}.build(...) first: it creates the variables.")
+            return self._owner  # This object was built without this part.
+        built = self._builds[self._function]
+        inner = {name: kwargs.pop(name) for name in built.feedable if name in kwargs}
+        given = self._bind(args, kwargs)
+        if (met := probe.get()) is not None:
+            met.append(built)
+            _tell_specs(built.arguments | built.feedable, given | inner)
+            return built.result
+        arguments, fields = _copied([built.arguments, built.fields], {})
+        with optional_ops(), tf.device(built.device) if built.device else contextlib.nullcontext():
+            for name, value in arguments.items():
+                arguments[name] = _filled(value, given.get(name), functools.partial(_absent, name))
+            with setting(_inner, (built, inner)):
+                return self._on(self._copy(fields, built))._replay(built.record, (), arguments)
+
+    def _on(self, owner: Any) -> shared:
+        return shared(self._function if owner is None else types.MethodType(self._function, owner))
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        return inspect.signature(self._on(self._owner)._function).bind_partial(*args, **kwargs).arguments
+
+    def _fields(self) -> dict[str, Any]:
+        return {} if self._owner is None else {k: v for k, v in vars(self._owner).items() if k != _BUILDS}
+
+    def _copy(self, fields: dict[str, Any], built: Built) -> Any:
+        """Called on the result of an earlier pass, a pass goes on from that one's tensors."""
+        if self._owner is None:
+            return None
+        made, earlier = object.__new__(type(self._owner)), vars(self._owner)
+        fresh = {name: earlier[name] for name in earlier.get(_FRESH, ()) if name in earlier}
+        vars(made).update(fields | fresh, **{_BUILDS: self._builds, _FRESH: built.written | fresh.keys()})
+        for name, value in vars(made).items():
+            if isinstance(value, types.MethodType) and getattr(value.__self__, _BUILDS, None) is self._builds:
+                vars(made)[name] = types.MethodType(value.__func__, made)
+        return made
+
+
+def feedable(value: Any, name: str, shape: Any = ...) -> Any:
+    """`value`, unless the forward pass is called with `name=`. Gradients still go on to what `value` comes from."""
+    built, given = _inner.get()
+    if shape is not ... and not tf.executing_eagerly():
+        value = tf.compat.v1.placeholder_with_default(value, shape)
+    built.feedable.setdefault(name, spec_of(value))
+    if given.get(name) is None:
+        return value
+    fed = _filled(built.feedable[name], given[name], functools.partial(_absent, name))
+    if not (current := demand.get()):
+        return fed
+    pairs = zip(tf.nest.flatten(value), tf.nest.flatten(fed), strict=True)
+    current.fed += [(old, new) for old, new in pairs if new.op not in current.missing]
+    return value
+
+
+def _items(value: Any) -> dict[Any, Any] | None:
+    if isinstance(value, list | tuple | dict) and len(value) <= _LONGEST_SEARCH:
+        return value if isinstance(value, dict) else dict(enumerate(value))
+    return None
+
+
+def _rebuilt(value: Any, items: dict[Any, Any]) -> Any:
+    if isinstance(value, tuple):
+        if all(old is new for old, new in zip(value, items.values(), strict=True)):
+            return value
+        return tuple.__new__(type(value), items.values())
+    made = copy.copy(value)
+    for key, item in items.items():
+        if made[key] is not item:
+            made[key] = item
+    return made
+
+
+def _copied(value: Any, copies: dict[int, Any]) -> Any:
+    """New containers around the same things."""
+    if isinstance(value, list | tuple | dict | set) and id(value) not in copies:
+        copies[id(value)] = value
+        items = _items(value)
+        made = _rebuilt(value, {key: _copied(item, copies) for key, item in items.items()}) if items else None
+        copies[id(value)] = copy.copy(value) if made is None else made
+    return copies.get(id(value), value)
+
+
+def _leaves(value: Any, seen: set[int]) -> Iterator[Any]:
+    yield value
+    if id(value) not in seen:
+        seen.add(id(value))
+        for item in (_items(value) or {}).values():
+            yield from _leaves(item, seen)
+
+
+def _contents(value: Any) -> list[int]:
+    return [id(each) for each in _leaves(value, set())]
+
+
+def _is_input(value: Any) -> bool:
+    values = value.values if isinstance(value, tf.SparseTensor | tf.IndexedSlices) else value
+    return isinstance(value, tf.TypeSpec) or is_symbolic_tensor(values)
+
+
+def _filled(built: Any, given: Any, absent: Callable[[Any], Any]) -> Any:
+    """A build's argument with tensors for its inputs. A container may be given in part, as a dictionary."""
+    if _is_input(built):
+        if given is None:
+            return absent(built)
+        return given if tf.is_tensor(given) else tf.convert_to_tensor(given, built.dtype)
+    if not any(map(_is_input, _leaves(built, set()))):
+        return built if given is None else given
+    parts = _items(given) or {}
+    return _rebuilt(built, {key: _filled(item, parts.get(key), absent) for key, item in (_items(built) or {}).items()})
+
+
+def _tell_specs(built: Any, given: Any) -> None:
+    if isinstance(given, Input):
+        if any(map(_is_input, _leaves(built, set()))):
+            given.spec = given.spec or tf.nest.map_structure(_plain, spec_of(built))
+        elif built is not None and built != []:
+            raise TypeError(f"A step's argument can stand only for a spec, and the build was given {built!r} here.")
+    elif (items := _items(built)) and (parts := _items(given)):
+        for key in items.keys() & parts.keys():
+            _tell_specs(items[key], parts[key])
+
+
+def _plain(spec: tf.TypeSpec) -> tf.TypeSpec:
+    return tf.TensorSpec(spec.shape, spec.dtype) if isinstance(spec, tf.TensorSpec) else spec
+
+
+def _symbolic(value: Any) -> Any:
+    if isinstance(value, with_default):
+        made = tf.compat.v1.placeholder_with_default(value.default, value.shape)
+        made._tfgpu_keras_spec = value
+        return made
+    return placeholder(value) if isinstance(value, tf.TypeSpec) else value
+
+
+def _absent(name: str, value: Any) -> Any:
+    value = getattr(value, "_tfgpu_keras_spec", value)  # An earlier build has put a tensor in the spec's place.
+    if isinstance(value, with_default):
+        return value.default if tf.executing_eagerly() else _symbolic(value)
+    if tf.executing_eagerly():
+        raise TypeError(f"Outside a @traced_step, a forward pass needs all its inputs, and `{name}` is missing.")
+    made = placeholder(spec_of(value))
+    if current := demand.get():
+        current.missing.update(
+            (part.op, name) for part in tf.nest.flatten(made, expand_composites=True) if part.op.type == "Placeholder"
+        )
+    return made
