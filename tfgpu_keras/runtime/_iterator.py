@@ -44,16 +44,16 @@ class Iterator:
     def string_handle(self) -> tf.Tensor:
         return tf.raw_ops.IteratorToStringHandle(resource_handle=self._resource)
 
-    def initialize(self, dataset: tf.data.Dataset | None = None) -> None:
+    def initialize(self, dataset: tf.data.Dataset | None = None) -> tf.Operation | None:
         """Go to the start of `dataset`, which is by default the one that the iterator was made from."""
         if dataset is not None:
-            self._iterator.make_initializer(_anew(dataset))
-        elif self._dataset is None:
+            return self._iterator.make_initializer(_anew(dataset))
+        if self._dataset is None:
             raise ValueError("This iterator was made from a structure, so initialize() needs a dataset.")
-        elif tf.executing_eagerly():
-            _start(self._resource, self._dataset)
-        else:
-            self._iterator.make_initializer(_anew(self._dataset))
+        if not tf.executing_eagerly():
+            return self._iterator.make_initializer(_anew(self._dataset))
+        _start(self._resource, self._dataset)
+        return None
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element. After the last, it raises `tf.errors.OutOfRangeError`."""

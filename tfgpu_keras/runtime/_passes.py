@@ -18,11 +18,12 @@ import tensorflow as tf
 from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
 from tfgpu_keras._internals.pruning import open_device
 from tfgpu_keras.runtime._demand import demand, optional_ops
-from tfgpu_keras.runtime._record import Build, active, setting
+from tfgpu_keras.runtime._record import Build, active, replaying, setting
 from tfgpu_keras.runtime._shared import Record, shared
+from tfgpu_keras.runtime._store import trace_notes
 from tfgpu_keras.runtime._values import placeholder, spec_of
 
-_BUILDS, _FRESH = "_forward_passes", "_fresh_fields"
+_BUILDS, _MADE_BY = "_forward_passes", "_made_by"
 _LONGEST_SEARCH = 1000
 """A longer list is data, and its items are shared with its copies."""
 
@@ -44,7 +45,10 @@ class Built:
     fields: dict[str, Any]
     device: str
     result: Any = None
-    written: set[str] = field(default_factory=set)
+    left: dict[str, list[Any]] = field(default_factory=dict)
+    """What each field held afterwards."""
+    unchanged: dict[Built, set[str]] = field(default_factory=dict)
+    """For each earlier build on the object: the fields that were still as that one left them."""
     feedable: dict[str, Any] = field(default_factory=dict)
     is_replaced: bool = False
 
@@ -83,14 +87,16 @@ class forward_pass:
 
     def build(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run the code symbolically, on the object itself. A second build replaces the first."""
-        arguments, fields = self._bind(args, kwargs), self._fields()
-        built = Built(Record(), *_copied([arguments, fields], {}), open_device())
-        before = {name: _contents(value) for name, value in fields.items()}
-        recording = setting(active, Build(self._function.__name__, built.record.answers, sys._getframe()))
-        with built.record.store._symbolic(), recording, setting(_inner, (built, {})):
-            given = {name: _filled(value, None, _symbolic) for name, value in arguments.items()}
-            built.result = self._on(self._owner)._run((), given)
-        built.written = {name for name, value in self._fields().items() if before.get(name) != _contents(value)}
+        record, device, before = Record(), open_device(), self._contents()
+        with record.store._symbolic():
+            given = {name: _filled(value, None, _symbolic) for name, value in self._bind(args, kwargs).items()}
+            built = Built(record, *_copied([given, self._fields()], {}), device)
+            for earlier in self._builds.values():
+                built.unchanged[earlier] = {name for name in before if _is_same(before[name], earlier.left.get(name))}
+            recording = Build(self._function.__name__, record.answers, sys._getframe())
+            with setting(active, recording), setting(_inner, (built, {})):
+                built.result = self._on(self._owner)._run((), given)
+        built.left = self._contents()
         if self._function in self._builds:
             self._builds[self._function].is_replaced = True
         self._builds[self._function] = built
@@ -124,13 +130,16 @@ class forward_pass:
     def _fields(self) -> dict[str, Any]:
         return {} if self._owner is None else {k: v for k, v in vars(self._owner).items() if k != _BUILDS}
 
+    def _contents(self) -> dict[str, list[Any]]:
+        return {name: [*_leaves(value, set())] for name, value in self._fields().items()}
+
     def _copy(self, fields: dict[str, Any], built: Built) -> Any:
         """Called on the result of an earlier pass, a pass goes on from that one's tensors."""
         if self._owner is None:
             return None
         made, earlier = object.__new__(type(self._owner)), vars(self._owner)
-        fresh = {name: earlier[name] for name in earlier.get(_FRESH, ()) if name in earlier}
-        vars(made).update(fields | fresh, **{_BUILDS: self._builds, _FRESH: built.written | fresh.keys()})
+        fresh = {name: earlier[name] for name in earlier.keys() & built.unchanged.get(earlier.get(_MADE_BY), ())}
+        vars(made).update(fields | fresh, **{_BUILDS: self._builds, _MADE_BY: built})
         for name, value in vars(made).items():
             if isinstance(value, types.MethodType) and getattr(value.__self__, _BUILDS, None) is self._builds:
                 vars(made)[name] = types.MethodType(value.__func__, made)
@@ -138,10 +147,21 @@ class forward_pass:
 
 
 def feedable(value: Any, name: str, shape: Any = ...) -> Any:
-    """`value`, unless the forward pass is called with `name=`. Gradients still go on to what `value` comes from."""
-    built, given = _inner.get()
+    """What the forward pass is given as `name=`. `value` is its spec, or the tensor to use if it is not given.
+
+    Gradients still go on to what that tensor comes from. With a `shape`, it may be given in any shape that fits.
+    """
+    if not (inner := _inner.get(None)):
+        raise RuntimeError(f"`{name}` is an input of a forward pass, so this code has to be called by one.")
+    built, given = inner
+    if not replaying() and any(isinstance(each, tf.TypeSpec) for each in tf.nest.flatten(value)):
+        return built.feedable.setdefault(name, _filled(value, None, _symbolic))
+    if all(isinstance(each, tf.TypeSpec) for each in tf.nest.flatten(value)):
+        return _filled(built.feedable.get(name, value), given.get(name), functools.partial(_absent, name))
     if shape is not ... and not tf.executing_eagerly():
         value = tf.compat.v1.placeholder_with_default(value, shape)
+    elif demand.get():  # It may be another name for a tensor of the surroundings, whose readers must keep it.
+        value = tf.nest.map_structure(lambda each: each if is_symbolic_tensor(each) else tf.identity(each), value)
     built.feedable.setdefault(name, spec_of(value))
     if given.get(name) is None:
         return value
@@ -189,8 +209,8 @@ def _leaves(value: Any, seen: set[int]) -> Iterator[Any]:
             yield from _leaves(item, seen)
 
 
-def _contents(value: Any) -> list[int]:
-    return [id(each) for each in _leaves(value, set())]
+def _is_same(first: list[Any], second: list[Any] | None) -> bool:
+    return second is not None and [*map(id, first)] == [*map(id, second)]
 
 
 def _is_input(value: Any) -> bool:
@@ -226,22 +246,25 @@ def _plain(spec: tf.TypeSpec) -> tf.TypeSpec:
 
 
 def _symbolic(value: Any) -> Any:
-    if isinstance(value, with_default):
-        made = tf.compat.v1.placeholder_with_default(value.default, value.shape)
-        made._tfgpu_keras_spec = value
-        return made
-    return placeholder(value) if isinstance(value, tf.TypeSpec) else value
+    """One tensor for a spec, however many passes take it."""
+    if not isinstance(value, tf.TypeSpec):
+        return value
+    if (key := ("input", id(value))) not in (made := trace_notes()):
+        if isinstance(value, with_default):
+            made[key] = value, tf.compat.v1.placeholder_with_default(value.default, value.shape)
+            made[key][1]._tfgpu_keras_spec = value
+        else:
+            made[key] = value, placeholder(value)
+    return made[key][1]
 
 
 def _absent(name: str, value: Any) -> Any:
-    value = getattr(value, "_tfgpu_keras_spec", value)  # An earlier build has put a tensor in the spec's place.
-    if isinstance(value, with_default):
-        return value.default if tf.executing_eagerly() else _symbolic(value)
+    if isinstance(spec := getattr(value, "_tfgpu_keras_spec", None), with_default):
+        return spec.default if tf.executing_eagerly() else _symbolic(spec)
     if tf.executing_eagerly():
         raise TypeError(f"Outside a @traced_step, a forward pass needs all its inputs, and `{name}` is missing.")
-    made = placeholder(spec_of(value))
+    made = trace_notes().setdefault(("input", id(value)), (value, placeholder(spec_of(value))))[1]
     if current := demand.get():
-        current.missing.update(
-            (part.op, name) for part in tf.nest.flatten(made, expand_composites=True) if part.op.type == "Placeholder"
-        )
+        parts = tf.nest.flatten(made, expand_composites=True)
+        current.missing.update((part.op, name) for part in parts if part.op.type == "Placeholder")
     return made

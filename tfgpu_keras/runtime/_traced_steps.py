@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
+import numbers
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -90,34 +92,41 @@ class _Trace:
 
 
 def _hashable(choice: Any) -> Hashable:
+    """Any other object counts by its identity, which the trace keeps from being used again."""
     if isinstance(choice, list | tuple):
         return type(choice), *map(_hashable, choice)
     if isinstance(choice, dict):
         return type(choice), *map(_hashable, choice.items())
-    return choice.ref() if tf.is_tensor(choice) else choice
+    return choice if isinstance(choice, str | numbers.Number | None) else (id(choice), None)
 
 
 def pick(outputs: Any, *results: Any) -> Any:
-    """`outputs`, with each name replaced by that field of the first of the passes' `results` that has one."""
+    """`outputs`, with each name replaced by that field of the first of the passes' `results` that has one.
 
-    def find(name: Any) -> Any:
-        if not isinstance(name, str):
-            return name
-        path, bracket, index = name.partition("[")
-        first, *rest = path.split(".")
-        owner = next((each for each in results if hasattr(each, first)), results[0])
-        value = functools.reduce(getattr, [first, *rest], owner)
-        return tf.nest.flatten(value)[int(index[:-1])] if bracket else value
+    A name may go on into its field, as in "losses[0]" or "critic.loss".
+    """
 
-    return tf.nest.map_structure(find, outputs)
+    def find(node: ast.expr) -> Any:
+        match node:
+            case ast.Name(field):
+                return getattr(next((each for each in results if hasattr(each, field)), results[0]), field)
+            case ast.Attribute(owner, field):
+                return getattr(find(owner), field)
+            case ast.Subscript(whole, index):
+                return find(whole)[ast.literal_eval(index)]
+        raise ValueError(f"{ast.unparse(node)!r} is not the name of an output.")
+
+    def output(name: Any) -> Any:
+        return find(ast.parse(name, mode="eval").body) if isinstance(name, str) else name
+
+    return tf.nest.map_structure(output, outputs)
 
 
 def names_in(structure: Any, name: str) -> Any:
     """For the field `name`, which holds this list or dictionary: the same structure of names that `pick` knows."""
-    leaves = enumerate(tf.nest.flatten(structure))
-    named = [f"{name}[{at}]" if _is_computed(each) else each for at, each in leaves]
-    return tf.nest.pack_sequence_as(structure, named)
-
-
-def _is_computed(value: Any) -> bool:
-    return tf.is_tensor(value) or isinstance(value, tf.Operation) or hasattr(value, "_as_graph_element")
+    if isinstance(structure, list | tuple | dict):
+        keys = sorted(structure) if isinstance(structure, dict) else range(len(structure))
+        named = [names_in(structure[key], f"{name}[{key!r}]") for key in keys]
+        return tf.nest.pack_sequence_as(structure, tf.nest.flatten(named))
+    is_output = tf.is_tensor(structure) or isinstance(structure, tf.Operation) or callable(structure)
+    return name if is_output else structure
