@@ -9,12 +9,12 @@ from functools import partial
 
 from codemods.analysis import library, objects, sessions, tensors
 from codemods.analysis.code_objects import Class, Frame, Function, Instance, Method, Partial, has_method, is_cell
-from codemods.analysis.containers import Entry, Record, key_of
+from codemods.analysis.containers import Container, Entries, Entry, Mapping, Record, key_of
 from codemods.analysis.graph import Graph, Node, Session
 from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import apply
 from codemods.analysis.state import Dead
-from codemods.analysis.values import Const, External, Host, Symbol, Union, Value, candidates
+from codemods.analysis.values import NONE, Const, External, Host, Symbol, Union, Value, candidates, same
 from codemods.resolve.bindings import parameters
 
 MAX_RECURSION = 2
@@ -54,9 +54,12 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
 
 
 def call(m: Machine, callee: Value, made: Call) -> Value:
+    if isinstance(callee, Method) and isinstance(callee.receiver, Node | Session) and callee.name in ("run", "eval"):
+        _require_feedable(made)
     match callee:
         case Union():
-            return m.fork(*(partial(call, m, option, made) for option in candidates(callee)))
+            found = [option for option in candidates(callee) if _takes(option, len(made.args), made)]
+            return m.fork(*(partial(call, m, option, made) for option in found or candidates(callee)))
         case Partial(inner, args, kwargs):
             return call(m, inner, replace(made, args=[*args, *made.args], kwargs=kwargs | made.kwargs))
         case Function():
@@ -89,6 +92,35 @@ def call(m: Machine, callee: Value, made: Call) -> Value:
         case Host() if callee.kind in ("initializer", "regularizer"):
             return m.make("random" if callee.kind == "initializer" else "op", made.node, made.values, callee.kind)
     return library.unknown(m, made, "code that the analysis cannot follow")
+
+
+def _takes(callee: Value, count: int, made: Call) -> bool:
+    """False if the call would raise, for want of an argument or of a parameter."""
+    if isinstance(callee, Partial) and not callee.kwargs:
+        return _takes(callee.function, count + len(callee.args), made)
+    if isinstance(callee, Class) and not callee.is_foreign:
+        init = next((cell.write for cls in callee.order if (cell := cls.bound("__init__"))), None)
+        return _takes(init.value, count + 1, made) if init else not (count or made.kwargs)
+    if not isinstance(callee, Function) or callee.decorators or made.rest:
+        return not isinstance(callee, Const | Container | Frame)
+    arguments = callee.code.args
+    rest = {each.arg for each in (*parameters(arguments)[count:], *arguments.kwonlyargs)}
+    has_room = bool(arguments.vararg) or count <= len(parameters(arguments))
+    is_known = bool(arguments.kwarg) or made.kwargs.keys() <= rest or _is_spread(made)
+    return has_room and is_known and rest <= {*made.kwargs, *callee.defaults}
+
+
+def _is_spread(made: Call) -> bool:
+    return any(keyword.arg is None for keyword in getattr(made.node, "keywords", ()))
+
+
+def _require_feedable(made: Call) -> None:
+    """A run raises if a key of its feed is None, or a field that this model lacks."""
+    for feed in made.values:
+        contents = feed.contents.write if isinstance(feed, Mapping) else None
+        for entry in contents.value.by_key.values() if contents and isinstance(contents.value, Entries) else ():
+            if not entry.optional and (same(entry.key, NONE) or getattr(entry.key, "kind", "") == "missing"):
+                raise Dead
 
 
 def function(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Function:

@@ -50,6 +50,8 @@ class Function(Holder):
 
 
 class Class(Holder):
+    is_open = False
+
     def __init__(self, code: ast.ClassDef, bases: list[Value], born: int) -> None:
         super().__init__(born)
         self.code, self.bases = code, bases
@@ -60,11 +62,27 @@ class Class(Holder):
     def foreign_bases(self) -> list[Value]:
         return [base for cls in self.order for base in cls.bases if not isinstance(base, Class)]
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether some of its behaviour is a library's."""
+        names = {getattr(base, "name", "") for base in self.foreign_bases}
+        is_made = any(cls.code.decorator_list or cls.code.keywords for cls in self.order)
+        return is_made or not names <= {"builtins.object", "abc.ABC"}
+
 
 class Instance(Holder):
+    is_open = False
+    """Its fields may have changed in ways that the analysis did not follow."""
+
     def __init__(self, cls: Class, born: int) -> None:
         super().__init__(born)
         self.cls = cls
+
+    def lacks(self, name: str) -> bool:
+        """Whether it surely has no such attribute."""
+        holders: list[Instance | Class] = [self, *self.cls.order]
+        is_there = any(each.is_open or each.bound(name) or each.bound("__getattr__") for each in holders)
+        return not (is_there or self.cls.is_foreign or (name.startswith("_") and "__" in name))
 
 
 @dataclass(eq=False)

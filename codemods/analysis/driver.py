@@ -50,6 +50,8 @@ def analyse(program: Program, options: Options, effort: Effort) -> Facts:
                 machines.append(Interpreter(facts, entry, assumed))
                 machines[-1].run()
             more = _reach_the_rest(program, facts, machines)
+            for machine in machines:
+                machine.rename_twins()
         except UsedAsSession as found:
             assumed.sessions.add(found.parameter)
             continue

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from codemods.analysis import calls, library, mutation, objects, shapes
+from codemods.analysis import calls, library, mutation, objects, reflection, shapes
 from codemods.analysis.code_objects import Frame
 from codemods.analysis.containers import UNKNOWN_KEY, Container, Entry, Items, Mapping, Sequence, key_of
 from codemods.analysis.graph import Node
@@ -38,7 +38,10 @@ def evaluate(m: Machine, node: ast.expr) -> Value:
         case ast.Attribute(value, name):
             return objects.attribute(m, m.evaluate(value), name, node)
         case ast.Subscript(value, index):
-            return objects.subscript(m, m.evaluate(value), m.evaluate(index), node)
+            owner, position = m.evaluate(value), m.evaluate(index)
+            if isinstance(owner, Host) and isinstance(owner.fields_of, Frame):
+                return reflection.any_member(m, owner.fields_of, node, index)
+            return objects.subscript(m, owner, position, node)
         case ast.Call():
             return calls.evaluate(m, node)
         case ast.List(elements) | ast.Tuple(elements) | ast.Set(elements):

@@ -1,13 +1,15 @@
 """Bind imported names. A local module is executed once, like any other code."""
 
 import ast
+import re
 from contextlib import suppress
 
 from codemods.analysis.code_objects import Frame
-from codemods.analysis.machine import Machine
+from codemods.analysis.machine import Call, Machine
 from codemods.analysis.state import Dead
-from codemods.analysis.values import External, Host, Symbol, Value
+from codemods.analysis.values import Const, External, Host, Symbol, Value
 from codemods.core.program import Module
+from codemods.project.computed_names import BY_TEXT, computed_imports
 from codemods.symbols import canonical, lookup
 
 
@@ -33,6 +35,20 @@ def execute(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
             m.store(m.cell_for(alias.asname or top), module if alias.asname else _module(m, 0, top), alias)
         else:
             _import_from(m, node, alias)
+
+
+def by_text(m: Machine, made: Call) -> Value | None:
+    """Each local module that `import_module` or `__import__` may give."""
+    module, name = m.frame.module, made.get(0, "name")
+    wanted = next((each for each in computed_imports(module.tree) if each.call is made.node), None)
+    local = {dotted: other for (level, dotted), other in module.imports.items() if level == BY_TEXT}
+    found = [dotted for dotted, other in local.items() if wanted and wanted.may_mean(dotted, other.tree)]
+    if isinstance(name, Const) and isinstance(name.value, str) and not name.value.startswith("."):
+        found = [name.value] if name.value in local else []
+        if not found and wanted and wanted.pattern == re.escape(name.value) and not canonical(name.value):
+            return External(name.value)
+    is_plain = "import_module" in ast.unparse(made.node) or made.get(3, "fromlist") or "." not in "".join(found)
+    return m.join([_module(m, BY_TEXT, dotted) for dotted in found]) if found and is_plain else None
 
 
 def _import_from(m: Machine, node: ast.ImportFrom, alias: ast.alias) -> None:

@@ -6,10 +6,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from codemods.analysis import mutation, objects, sessions, shapes
-from codemods.analysis.code_objects import Class, Function, Instance, Partial, Super, has_method, is_cell
+from codemods.analysis import importing, mutation, objects, reflection, sessions, shapes
+from codemods.analysis.code_objects import Class, Function, Instance, Partial, has_method, is_cell
 from codemods.analysis.containers import UNKNOWN_KEY, Container, Entries, Entry, Mapping, Record, Sequence, key_of
-from codemods.analysis.graph import Node, Scope, Session
+from codemods.analysis.graph import Node, Scope
 from codemods.analysis.machine import Call, Machine, escape, run_main
 from codemods.analysis.state import Dead
 from codemods.analysis.values import CONTENTS, NONE, Const, External, Host, Value, candidates
@@ -57,7 +57,7 @@ def _show(m: Machine, made: Call, *, pure: bool) -> Value:
 
 def call(m: Machine, name: str, made: Call) -> Value:
     short = name.removeprefix("builtins.").removeprefix("six.moves.")
-    result = _container(m, short, made) or _reflection(m, short, made) or _higher_order(m, short, made)
+    result = _container(m, short, made) or reflection.call(m, short, made) or _higher_order(m, short, made)
     if isinstance(result, Sequence) and short.rpartition(".")[2] in _LAZY:
         result.single_use = True
     if result:
@@ -67,14 +67,14 @@ def call(m: Machine, name: str, made: Call) -> Value:
     if short == "eval" and isinstance(made.syntax(0, ""), ast.Attribute) and isinstance(made.args[0], Host):
         m.mark("eval", made.node)  # of an option: its result may hold data alone
         return Host("evaluated")
+    if short in ("importlib.import_module", "__import__") and (module := importing.by_text(m, made)):
+        return module
     if short in ("exec", "eval", "execfile", "importlib.import_module", "__import__"):
         raise m.refuse(made.node, f"`{short}` runs code that the analysis cannot see", "Name each choice in an `if`.")
     if short in ("print", "repr", "format") or name.startswith(_SHOWING):
         return _show(m, made, pure=short in ("repr", "format"))
     if short == "copy.copy" and made.args:
         return m.fork(*(partial(_shallow_copy, m, each, made.node) for each in candidates(made.args[0])))
-    if short in ("isinstance", "type") and any(size.kind == "dimension" for size in shapes.among(made.args[:1])):
-        raise m.refuse(made.node, "this tests the type of a Dimension, which is an int in TF2", kind=Kind.MEANING)
     if short in (*_KEEP_DIMENSIONS, *_DIVISIONS) and (size := shapes.computed(m, m.leaves(*made.values), made.node)):
         return size
     if short in _INSPECTORS:
@@ -156,60 +156,6 @@ def _container(m: Machine, name: str, made: Call) -> Value | None:
         m.mark("effect", node)
         return args[0] if isinstance(args[0], Sequence) else Host()
     return None
-
-
-def _reflection(m: Machine, name: str, made: Call) -> Value | None:
-    node, args = made.node, made.args
-    if name == "super":
-        frame = next((frame for frame in m.frame.chain() if frame.function and frame.function.owner), None)
-        if len(args) == 2 and isinstance(args[0], Class):
-            return Super(args[1], args[0])
-        m.mark("super", node)
-        cls = frame.function.owner if frame and frame.function else None
-        return Super(frame.receiver, cls) if frame and cls and frame.receiver else Host()
-    if name in ("getattr", "setattr", "hasattr") and len(args) >= 2:
-        owner, field = args[:2]
-        if not isinstance(field, Const):
-            if name == "setattr" and isinstance(owner, Instance | Host):
-                mutation.change_any_field(m, owner, node)
-            if name == "setattr" or isinstance(owner, Host | External):
-                return unknown(m, Call(node, args[2:]), f"`{name}` with a computed name")
-            if name == "getattr":
-                return _any_attribute(m, owner, made)
-            return Host()
-        if name == "setattr":
-            objects.set_attribute(m, owner, field.value, args[2], node)
-            return NONE
-        if name == "getattr":
-            return m.join([objects.attribute(m, owner, field.value, node), *args[2:]])
-        if isinstance(owner, Instance) and (cell := owner.bound(field.value)):
-            m.load(cell, node)
-        elif isinstance(owner, Instance):
-            mutation.note_absence(m, owner, field.value, node)
-        return Host()
-    if name == "delattr" and args and isinstance(args[0], Instance):
-        return _any_attribute(m, args[0], made)
-    if name in ("globals", "locals", "vars"):
-        if not args:
-            m.mark("namespace", node, m.frame.globals if name == "globals" else m.frame)
-        elif isinstance(args[0], Instance | Host):
-            return objects.attribute(m, args[0], "__dict__", node)
-        return Host()
-    if name == "type" and len(args) == 1 and isinstance(args[0], Instance):
-        return args[0].cls
-    if name == "isinstance" and len(args) == 2:
-        if isinstance(args[0], Instance) and isinstance(args[1], Class):
-            return Const(args[1] in args[0].cls.order)
-        if isinstance(args[0], Session):
-            raise m.refuse(node, "the program tests the type of its session")
-    return None
-
-
-def _any_attribute(m: Machine, owner: Value, made: Call) -> Value:
-    fields = [c.write.value for c in owner.cells.values() if c.write] if isinstance(owner, Instance) else None
-    if fields is None or m.nodes_in(*fields):
-        raise m.refuse(made.node, "a field that is picked by its name may hold TensorFlow objects")
-    return Host()
 
 
 def _higher_order(m: Machine, name: str, made: Call) -> Value | None:

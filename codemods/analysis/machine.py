@@ -157,6 +157,8 @@ def escape(m: Machine, values: Iterable[Value], node: ast.AST, where: str) -> No
         if isinstance(leaf, Node | Session | Graph):
             what = leaf.role if isinstance(leaf, Node) else type(leaf).__name__
             raise m.refuse(node, f"a TensorFlow {what} is handed to {where}")
+        if isinstance(leaf, Instance):
+            leaf.is_open = True
         if isinstance(leaf, Function | Partial):
             started = len(m.facts.runs)
             for _ in range(2):

@@ -2,7 +2,7 @@
 
 import ast
 
-from codemods.analysis.code_objects import Instance, reachable
+from codemods.analysis.code_objects import Class, Frame, Instance, reachable
 from codemods.analysis.containers import Container, Sequence
 from codemods.analysis.machine import Call, Machine
 from codemods.analysis.values import CONTENTS, NONE, Cell, Const, External, Holder, Host, Union, Value, options
@@ -61,7 +61,9 @@ def is_plain(m: Machine, value: Value) -> bool:
     return all(isinstance(inner, Const | Host | Container | Union) for inner in reachable(value, m.now))
 
 
-def fields(owner: Instance | Host) -> Host:
+def fields(owner: Instance | Host | Frame) -> Host:
+    if isinstance(owner, Instance):
+        owner.is_open = True
     table = Host()
     table.fields_of = owner
     return table
@@ -70,6 +72,8 @@ def fields(owner: Instance | Host) -> Host:
 def change_any_field(m: Machine, owner: Holder, node: ast.AST) -> None:
     """After a write under a computed name, no plain field is known, nor any default that the class gives."""
     classes = owner.cls.order if isinstance(owner, Instance) else []
+    if isinstance(owner, Instance | Class):
+        owner.is_open = True
     cells = {name: cell for holder in (*reversed(classes), owner) for name, cell in holder.cells.items()}
     for name, cell in cells.items():
         if cell.write and isinstance(cell.write.value, Const | Host):

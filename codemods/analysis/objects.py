@@ -21,10 +21,22 @@ from codemods.analysis.containers import (
 from codemods.analysis.graph import Graph, Node, Scope, Session
 from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import part
-from codemods.analysis.values import Const, External, Holder, Host, Symbol, Union, UsedAsSession, Value, candidates
+from codemods.analysis.values import (
+    Const,
+    External,
+    Holder,
+    Host,
+    Symbol,
+    Union,
+    UsedAsSession,
+    Value,
+    candidates,
+    options,
+)
 from codemods.core.notes import Kind
 
 MAX_UNROLLED = 12
+_OF_TENSORS = ("get_shape", "set_shape", "shape", "dtype", "name", "op", "eval")
 
 
 def attribute(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
@@ -32,6 +44,7 @@ def attribute(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
         found = candidates(owner)
         if any(isinstance(option, Node) for option in found):  # a sum that started at 0 is a tensor by now
             found = [option for option in found if not isinstance(option, Const | Host)]
+        found = [option for option in found if not _lacks(option, name)] or found
         started = m.now
         result = m.fork(*(partial(attribute, m, option, name, node) for option in found))
         if len(owner.options) == 1 and isinstance(result, Node) and result.born < started:
@@ -84,6 +97,19 @@ def attribute(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     return Method(owner, name)
 
 
+def _lacks(owner: Value, name: str) -> bool:
+    """Whether asking for the attribute would raise."""
+    if isinstance(owner, Container) and not (isinstance(owner, Sequence) and owner.record):
+        return name in _OF_TENSORS
+    if isinstance(owner, Frame):
+        return not (owner.bound(name) or owner.star_imports or name.startswith("__"))
+    return isinstance(owner, Instance) and owner.lacks(name)
+
+
+def is_code(value: Value) -> bool:
+    return isinstance(value, Function | Partial | Class)
+
+
 def _inherited(m: Machine, order: list[Class], receiver: Value | None, cls: Class, name: str, node: ast.AST) -> Value:
     if isinstance(receiver, Instance) and node is not m.callee:
         mutation.note_absence(m, receiver, name, node)
@@ -100,7 +126,9 @@ def _inherited(m: Machine, order: list[Class], receiver: Value | None, cls: Clas
         return mutation.fields(receiver)
     if any(base.bound("__getattr__") for base in order) and receiver and name != "__getattr__":
         return m.call(attribute(m, receiver, "__getattr__", node), Call(node, [Const(name)]))
-    return Method(receiver, name) if receiver and node is m.callee else Host()
+    if receiver and node is m.callee:
+        return Method(receiver, name)
+    return Host("missing" if receiver and _lacks(receiver, name) else "")
 
 
 def _bind(m: Machine, value: Value, receiver: Value | None, cls: Class, node: ast.AST) -> Value:
@@ -235,7 +263,8 @@ def merge(m: Machine, into: dict[Hashable, Entry], source: Value, node: ast.AST)
 
 def unpack(m: Machine, value: Value, count: int, node: ast.AST) -> list[Value]:
     if isinstance(value, Union):
-        versions = [unpack(m, option, count, node) for option in candidates(value)]
+        fitting = [option for option in candidates(value) if _length(m, option) in (None, count)]
+        versions = [unpack(m, option, count, node) for option in fitting or candidates(value)]
         return [m.join(column) for column in zip(*versions, strict=True)]
     if isinstance(value, Node):
         return [part(m, value, node) for _ in range(count)]
@@ -246,6 +275,11 @@ def unpack(m: Machine, value: Value, count: int, node: ast.AST) -> list[Value]:
         return list(items.values)
     picks = [m.one_of(items.values) for _ in range(count)]
     return [Host(pick.kind) if isinstance(pick, Host) and not pick.unknown else pick for pick in picks]
+
+
+def _length(m: Machine, value: Value) -> int | None:
+    items = m.items_of(value) if isinstance(value, Sequence) and value.kind == "tuple" else None
+    return len(items.values) if items and items.exact else None
 
 
 def assign(m: Machine, target: ast.expr, value: Value) -> None:
@@ -320,6 +354,10 @@ def delete(m: Machine, target: ast.expr) -> None:
     else:
         value = m.evaluate(target)
         m.mark("deleted", target, value)
+        for _, _, owner in m.execution.evaluated.get(getattr(target, "value", target), ()):
+            for each in options(owner) if isinstance(target, ast.Attribute) else ():
+                if isinstance(each, Instance):
+                    each.is_open = True
         if isinstance(target, ast.Name) and mutation.is_plain(m, value):
             m.store(m.cell_for(target.id), Host(), target)
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import TypeVar, cast
 
 from codemods.analysis.code_objects import Frame, Instance
@@ -18,7 +19,7 @@ from codemods.analysis.containers import (
     children,
     key_of,
 )
-from codemods.analysis.graph import Arm, Graph, Node, Scope, Session
+from codemods.analysis.graph import Arm, Graph, Node, Scope, Session, may_both_run
 from codemods.analysis.trace import Event, Execution, Facts, Gap, Load, Made, Mark, Write
 from codemods.analysis.values import NONE, Cell, Const, Host, Union, Unknown, Value, options, same
 from codemods.core.notes import Kind, Refusal
@@ -72,6 +73,7 @@ class State:
         self._parted = 0
         """When the last fork began from which some path did not come back, as after an early `return`."""
         self._arriving = False
+        self._twins: dict[Node, list[Node]] = {}
         self.inert = 0
         """Above zero inside a dataset's function, whose ops run only when the dataset is read."""
 
@@ -198,10 +200,28 @@ class State:
         found = tuple(values)
         if exact and len(found) <= MAX_EXACT_ITEMS:
             return Items(found)
-        flat = [option for value in found for option in options(value)]
+        flat = self._merge_rows([option for value in found for option in options(value)])
         plain = [value for value in flat if isinstance(value, Const | Host)]
         rest = {id(value): value for value in flat if not isinstance(value, Const | Host)}
         return Items((*rest.values(), *([self._join_plain(plain)] if plain else [])), exact=False)
+
+    def _merge_rows(self, values: list[Value]) -> list[Value]:
+        """One tuple stands for all the rows of plain data that an expression made, which loaders would multiply."""
+        rows: dict[tuple[ast.AST, Hashable], dict[Sequence, tuple[Value, ...]]] = {}
+        for value in values:
+            if isinstance(value, Sequence) and value.kind == "tuple" and not value.record and value.contents.write:
+                items = cast(Items, value.contents.write.value)
+                if items.exact and all(isinstance(item, Const | Host) for item in items.values):
+                    texts = [item.value if isinstance(item, Const) else None for item in items.values]
+                    names = tuple(text if isinstance(text, str) else None for text in texts)
+                    rows.setdefault((value.site.node, names), {})[value] = items.values
+        merged: dict[Value, Value] = {}
+        for (node, _), alike in rows.items():
+            if len(alike) > 1:
+                row = self.sequence("tuple", map(self.join, zip(*alike.values(), strict=True)), node)
+                row.site = next(iter(alike)).site
+                merged |= dict.fromkeys(alike, row)
+        return [merged.get(value, value) for value in values] if merged else values
 
     def items_of(self, sequence: Sequence, key: Value | None = None) -> Items:
         contents = self.load(sequence.contents, None, key)
@@ -264,9 +284,7 @@ class State:
             elif writes:
                 if cell.write in writes:
                     self.load(cell, None)
-                values = [write.value for write in writes]
-                self._pair_placeholders(values, exit)
-                self.store(cell, self.join(values), None, tuple(writes))
+                self.store(cell, self.join(write.value for write in writes), None, tuple(writes))
             if cell.write and writes and None in held:
                 self.facts.gaps[cell] = Gap(self.now, tuple(self.branches), {cell.write})
             elif cell.write and (gap := self.facts.gaps.get(cell)) and not gap.writes.isdisjoint(writes):
@@ -289,14 +307,28 @@ class State:
                 self.branches.pop()
         return self.arrive(exit)
 
-    def _pair_placeholders(self, values: list[Value], exit: Exit) -> None:
-        """Placeholders that the branches of an `if` bind to one name are one input."""
-        nodes = [v for v in values if isinstance(v, Node) and v.kind == "placeholder" and v.born >= exit.born]
-        if len(nodes) == len(values) and isinstance(self.execution.statement, ast.If):
-            first = nodes[0].twin or nodes[0]
-            for node in nodes[1:]:
-                if node is not first:
-                    node.twin = first
+    def _pair_placeholders(self, nodes: list[Node]) -> Node | None:
+        """Placeholders that meet in one name, and of which only one is ever made, are one input."""
+        if not all(node.kind == "placeholder" for node in nodes):
+            return None
+        alike = [each for node in nodes for each in self._twins.get(node, [node])]
+        if any(may_both_run(first.branches, second.branches) for first, second in combinations(alike, 2)):
+            return None
+        first, *rest = self._twins[alike[0]] = alike
+        first.unknown = max(node.unknown for node in alike)
+        for node in rest:
+            node.twin = first
+        return first
+
+    def rename_twins(self) -> None:
+        """A feed may have been written before its placeholder met its twin."""
+        for event in self.facts.events if self._twins else ():
+            if isinstance(event, Write) and isinstance(event.value, Entries):
+                entries = event.value.by_key.items()
+                twins = {key: key.twin for key, _ in entries if isinstance(key, Node) and key.twin}
+                event.value.by_key = {
+                    twins.get(k, k): replace(e, key=twins[k]) if k in twins else e for k, e in entries
+                }
 
     def join(self, values: Iterable[Value]) -> Value:
         values = list(values)
@@ -310,11 +342,10 @@ class State:
         if isinstance(first, Entries):
             return self._join_entries([value.by_key for value in values if isinstance(value, Entries)])
         distinct: list[Value] = []
-        for value in values:
-            for option in options(value):
-                option = (option.twin or option) if isinstance(option, Node) else option
-                if not any(same(option, known) for known in distinct):
-                    distinct.append(option)
+        for option in self._merge_rows([option for value in values for option in options(value)]):
+            option = (option.twin or option) if isinstance(option, Node) else option
+            if not any(same(option, known) for known in distinct):
+                distinct.append(option)
         plain = [v for v in distinct if isinstance(v, Host) or (isinstance(v, Const) and v.value is not None)]
         nodes = [value for value in distinct if isinstance(value, Node)]
         sessions = [value for value in distinct if isinstance(value, Session)]
@@ -366,7 +397,7 @@ class State:
         if isinstance(self.execution.statement, ast.For | ast.While):
             # A later turn of a loop replaces what an earlier turn made at the same place.
             nodes = list({_origin(node): node for node in sorted(nodes, key=lambda node: node.born)}.values())
-        return nodes[0] if len(nodes) == 1 else self._phi(nodes, role)
+        return nodes[0] if len(nodes) == 1 else self._pair_placeholders(nodes) or self._phi(nodes, role)
 
     def _phi(self, nodes: list[Node], role: str) -> Node:
         phi = self.make("phi", self.execution.statement, nodes, role=role, name=nodes[0].name)

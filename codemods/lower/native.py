@@ -12,13 +12,14 @@ from codemods.lower.graph_code import rewrite_graph_code
 from codemods.normalize import queues
 from codemods.normalize.idle_code import idle_functions, without_bodies
 from codemods.normalize.managed import plain_sessions
+from codemods.normalize.shims import without_shims
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.renames import rewrite_symbols
 
 
 def migrate(program: Program) -> Rewrite:
     """Raises Refusal, with every blocker that a script can reach."""
-    notes, effort = list[Note](), Effort()
+    program, notes, effort = without_shims(program), list[Note](), Effort()
     while True:
         try:
             rewrite = _whole(program, effort)

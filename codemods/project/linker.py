@@ -12,6 +12,7 @@ from pathlib import Path
 from codemods.core.notes import Kind, Note
 from codemods.core.program import Module
 from codemods.core.shell import shown
+from codemods.project.computed_names import BY_TEXT, computed_imports
 from codemods.project.parsing import PastLimit, code_alone, has_future
 from codemods.project.search_path import path_edits
 from codemods.project.source import Source, read
@@ -37,7 +38,7 @@ class Linker:
         self._listings: dict[Path, frozenset[str]] = {}
         self._children: dict[tuple[Path, str], Path | None] = {}
         self._edits: dict[Module, tuple[list[Path], list[Path]]] = {}
-        self._resolved: dict[tuple[Source, SearchPath], list[tuple[Key, Path, ast.stmt]]] = {}
+        self._resolved: dict[tuple[Source, SearchPath], list[tuple[Key, Path, ast.stmt | ast.expr]]] = {}
         self._linked: set[tuple[Module, SearchPath]] = set()
 
     def source(self, path: Path) -> Source:
@@ -101,12 +102,32 @@ class Linker:
         # The folders after the script's own are guesses at PYTHONPATH, so an explicit edit outranks them.
         return tuple(dict.fromkeys([*front, search[0], *back, *search[1:]])) if front or back else search
 
-    def _imports(self, source: Source, search: SearchPath) -> list[tuple[Key, Path, ast.stmt]]:
+    def _imports(self, source: Source, search: SearchPath) -> list[tuple[Key, Path, ast.stmt | ast.expr]]:
         # Scripts in many folders share a module, but few of those folders hold anything that it imports.
-        search = tuple(folder for folder in search if not source.candidates.isdisjoint(self._listing(folder)))
+        if not source.imports_by_text:
+            search = tuple(folder for folder in search if not source.candidates.isdisjoint(self._listing(folder)))
         if (source, search) not in self._resolved:
-            self._resolved[source, search] = list(self._resolve(source, search))
+            self._resolved[source, search] = [*self._resolve(source, search), *self._by_text(source, search)]
         return self._resolved[source, search]
+
+    def _by_text(self, source: Source, search: SearchPath) -> Iterator[tuple[Key, Path, ast.stmt | ast.expr]]:
+        """The modules that have all that the file takes from one that it imports by a computed name."""
+        here, tree = source.module.path, source.module.tree
+        for wanted in computed_imports(tree) if source.imports_by_text else ():
+            texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+            packages = {each[1] for text in texts if (each := re.match(r"([\w.]*?\w)\.(?:\w+$|$|%|\{)", str(text)))}
+            packages |= {*re.findall(r"(\w+)\\\.", wanted.pattern)}
+            for parts in self._modules(search, sorted(packages)):
+                chain = self._absolute(parts, search, here) if re.fullmatch(wanted.pattern, ".".join(parts)) else []
+                if len(chain) == len(parts) and chain[-1].suffix == ".py" and chain[-1] != here:
+                    if wanted.may_mean(".".join(parts), self.source(chain[-1]).module.tree):
+                        for depth, path in enumerate(chain, 1):
+                            yield (BY_TEXT, ".".join(parts[:depth])), path, wanted.call
+
+    def _modules(self, search: SearchPath, packages: list[str]) -> Iterator[list[str]]:
+        for parts in ([], *(package.split(".") for package in packages)):
+            names = {name.removesuffix(".py") for folder in search for name in self._listing(folder.joinpath(*parts))}
+            yield from ([*parts, name] for name in sorted(names) if name.isidentifier() and name[:2] != "__")
 
     def _resolve(self, source: Source, search: SearchPath) -> Iterator[tuple[Key, Path, ast.stmt]]:
         here = source.module.path

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from codemods.core.notes import Note
 from codemods.core.program import Module
+from codemods.project.computed_names import IMPORTERS
 from codemods.project.parsing import MAX_CODE_BYTES, Unreadable, code_alone, imports_alone, parse, statements, too_large
 
 if TYPE_CHECKING:
@@ -81,8 +82,7 @@ class Source:
 
     @cached_property
     def imports_by_text(self) -> bool:
-        names = (getattr(node, "attr", getattr(node, "id", "")) for node in ast.walk(self.module.tree))
-        return any(name in ("import_module", "__import__") for name in names)
+        return any(name in self.module.text and name in code_alone(self.module.text) for name in IMPORTERS)
 
     def encode(self, text: str) -> bytes:
         """`text` in this file's encoding and line endings. Raises ValueError if it cannot be saved so."""

@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from codemods.core.program import Module, Site
+from codemods.project.computed_names import BY_TEXT
 from codemods.resolve.bindings import DEFINITIONS, bindings
 from codemods.resolve.references import spellings
 
@@ -24,7 +25,7 @@ _FACTS = {
     "sys.version_info": tuple(sys.version_info),
     "sys.version_info.major": 3,
 }
-_COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
+COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
@@ -218,7 +219,9 @@ class Reach:
                 body.offered.append((Site(module, node), "." * is_member + node.name, hooked))
         elif isinstance(node, ast.Call):
             path = spellings(module).get(node.func, "")
-            if path.endswith(".app.run") and not node.args:
+            if path.endswith(".import_module") or getattr(node.func, "id", "") == "__import__":
+                body.taken += [Site(other, other.tree) for key, other in module.imports.items() if key[0] == BY_TEXT]
+            elif path.endswith(".app.run") and not node.args:
                 body.runs_main = True
             elif path.endswith((".test.main", "unittest.main", "absltest.main")):
                 body.taken += [Site(module, each) for each in module.tree.body if isinstance(each, ast.ClassDef)]
@@ -334,7 +337,7 @@ def _truth(module: Module, test: ast.expr, entry: Module | None) -> bool | None:
             case ast.BoolOp(op=op, values=values):
                 return (all if isinstance(op, ast.And) else any)(map(of, values))
             case ast.Compare(left=left, ops=[op], comparators=[right]):
-                return _COMPARISONS[type(op)](of(left), of(right))
+                return COMPARISONS[type(op)](of(left), of(right))
         raise LookupError
 
     try:
