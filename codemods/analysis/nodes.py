@@ -12,13 +12,13 @@ from codemods.symbols.symbol import lookup
 
 _CONTROL_FLOW = re.compile("^(while_loop|scan|map_fn|fold[lr]|cond|case)$|dynamic_rnn")
 _LOOKS_UP = re.compile("^(embed|gather|sparse_read|nce_loss|sampled_softmax)")
-_RUN_LATER = frozenset(["py_func", "numpy_function", "py_function", "from_generator"])
+RUN_LATER = frozenset(["py_func", "numpy_function", "py_function", "from_generator"])
 
 
 def apply(m: Machine, kind: str, made: Call, name: str, role: str = "tensor") -> Node:
     """One op. The functions among its arguments are called by it, on tensors that derive from the rest."""
     inputs = made.values
-    leaves = [] if name in _RUN_LATER else m.leaves(*inputs)
+    leaves = [] if name in RUN_LATER else m.leaves(*inputs)
     callbacks = [leaf for leaf in leaves if isinstance(leaf, Function | Partial | Method) or is_cell(leaf)]
     if callbacks:
         given = m.make("layer" if kind == "layer" else "op", made.node, inputs, "argument")

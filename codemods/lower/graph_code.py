@@ -1,17 +1,25 @@
 """Lower the code that builds and runs a graph: analyse it, simplify it, plan, and carry the plan out."""
 
+from collections.abc import Callable
+from functools import partial
+
 from codemods.analysis.driver import Effort, analyse
 from codemods.analysis.machine import Options
+from codemods.analysis.trace import Facts
 from codemods.core.notes import Note, Refusal, Rewrite
-from codemods.core.program import Program, Site
-from codemods.emit.names import names_for, written
+from codemods.core.program import Module, Program, Site
+from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
+from codemods.lower.models.model_lowering import lower_models
 from codemods.normalize.choices import one_run_a_choice
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries
 from codemods.plan.hints import Split
+from codemods.plan.models.grouping import owner_of
+from codemods.plan.models.model_planner import plan_models
 from codemods.plan.operands import constant_labels, float_operands
-from codemods.plan.planner import Plan, first_uses, plan
+from codemods.plan.planner import first_uses, plan
+from codemods.plan.requests import Request, requests_of, trains
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.old_arrays import keep_old_meanings
 from codemods.rules.renames import rewrite_symbols
@@ -21,33 +29,81 @@ from codemods.verify.reread import reread
 MAX_SPLITS = 12
 
 
+Lowering = Callable[[Program, Facts, list[Request], list[Note]], Rewrite]
+
+
 def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], effort: Effort) -> Rewrite:
-    """Simplify the program and analyse it again, until it can be lowered."""
-    site = Site(program.entries[0], program.entries[0].tree)
+    """By the first lowering that can. If none can, the refusal is that of the one which suits the program."""
+    facts = _analysed(program, options, effort)
+    program, requests, refusals = facts[0], requests_of(facts[1]), []
+    for lowering in _lowerings(facts[1]):
+        try:
+            return _simplifying(lowering, *facts, requests, earlier, lambda p: _analysed(p, options, effort))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _lowerings(facts: Facts) -> list[Lowering]:
+    """A model class is lowered whole. The graph code of a flat script becomes plain functions."""
+    marks = facts.marked("placeholder", "named", "variable")
+    has_models = any(owner_of(mark.frame) for mark in marks if mark.kind == "placeholder")
+    has_models |= any(owner_of(run.frame) for run in facts.runs)
+    has_models |= any(owner_of(node.execution.frame) for node in facts.nodes if trains(node))
+    return [_as_models, _as_functions] if has_models else [_as_functions, _as_models]
+
+
+def _analysed(program: Program, options: Options, effort: Effort) -> tuple[Program, Facts]:
     for _ in range(MAX_SPLITS):
         facts = None  # a trace is large: let go of the last before the next is made
         facts = analyse(program, options, effort)
-        if not facts.blockers and (simpler := respelled(program, facts)):
-            program = simpler
-            continue
+        if facts.blockers or not (simpler := respelled(program, facts)):
+            return program, facts
+        program = simpler
+    raise Refusal(Site.at(program.entries[0], 1), "the program is too intricate to plan")
+
+
+def _simplifying(
+    lowering: Lowering,
+    program: Program,
+    facts: Facts,
+    requests: list[Request],
+    earlier: list[Note],
+    analysed: Callable[[Program], tuple[Program, Facts]],
+) -> Rewrite:
+    """Simplify the program and analyse it again, until it can be lowered."""
+    site = Site(program.entries[0], program.entries[0].tree)
+    for _ in range(MAX_SPLITS):
         try:
-            return _lowered(program, plan(program, facts), earlier)
+            return lowering(program, facts, requests, earlier)
         except Split as split:
-            site, program = split.hoists[0].site, with_temporaries(program, split.hoists)
+            site, simpler = split.hoists[0].site, with_temporaries(program, split.hoists)
         except Refusal as refusal:
-            if facts.blockers or not (simpler := one_run_a_choice(program, facts, refusal.notes)):
+            if lowering is _as_models or not (chosen := one_run_a_choice(program, facts, refusal.notes)):
                 raise
-            program = simpler
+            simpler = chosen
+        program, facts = analysed(simpler)
+        requests = requests_of(facts)
     advice = "Build them in a statement of their own."
     raise Refusal(site, "graph ops are built here amid code that must run only once", advice)
 
 
-def _lowered(program: Program, made: Plan, earlier: list[Note]) -> Rewrite:
-    names, facts = names_for(program.modules), made.roles.facts
+def _as_functions(program: Program, facts: Facts, requests: list[Request], earlier: list[Note]) -> Rewrite:
+    return _lowered(program, facts, earlier, partial(lower, program, plan(program, facts, requests)))
+
+
+def _as_models(program: Program, facts: Facts, requests: list[Request], earlier: list[Note]) -> Rewrite:
+    return _lowered(program, facts, earlier, partial(lower_models, program, plan_models(program, facts, requests)))
+
+
+def _lowered(
+    program: Program, facts: Facts, earlier: list[Note], carry_out: Callable[[dict[Module, Names]], list[Note]]
+) -> Rewrite:
+    names = names_for(program.modules)
     handled, notes = rewrite_gpu_options(program, names, first_uses(facts))
     notes += rewrite_symbols(names, handled, constant=constant_labels(facts), floats=float_operands(facts))
     keep_old_meanings(names)
-    notes += lower(program, made, names)
+    notes += carry_out(names)
     rewrite = Rewrite(written(names), earlier + notes)
     reread(program, facts, rewritten(program, rewrite))
     return rewrite

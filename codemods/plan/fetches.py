@@ -85,14 +85,14 @@ def traced_runs(flow: Flow, requests: list[Request]) -> list[TracedRun]:
 def _traced_run(flow: Flow, request: Request) -> TracedRun:
     made, run = TracedRun(request), request.run
     outer = parent(run.site)
-    targets = _unpacked_into(outer, run)
+    targets = unpacked_into(outer, run)
     if targets is None:
         made.result = _source(flow, made, run.fetches, run.fetch_node, made.is_used)
     else:
         assert isinstance(run.fetches, Sequence)
         values = list((elements(run.fetches, run.time) or {}).values())
         nodes = _element_nodes(run.fetch_node, len(values))
-        used = [_is_read(run, target) for target in targets]
+        used = [is_read(run, target) for target in targets]
         parts = [_source(flow, made, *found) for found in zip(values, nodes, used, strict=True)]
         made.kept = [index for index, part in enumerate(parts) if used[index] or part is not NOTHING]
         kept = tuple(parts[index] for index in made.kept)
@@ -110,7 +110,7 @@ def _traced_run(flow: Flow, request: Request) -> TracedRun:
     return made
 
 
-def _unpacked_into(outer: ast.AST, run: Run) -> list[ast.expr] | None:
+def unpacked_into(outer: ast.AST, run: Run) -> list[ast.expr] | None:
     if isinstance(outer, ast.Assign) and len(outer.targets) == 1 and isinstance(run.fetches, Sequence):
         target, values = outer.targets[0], elements(run.fetches, run.time)
         if isinstance(target, ast.Tuple | ast.List) and values and len(values) == len(target.elts):
@@ -123,7 +123,7 @@ def _element_nodes(node: ast.expr | None, count: int) -> list[ast.expr | None]:
     return list(parts) if len(parts) == count else [None] * count
 
 
-def _is_read(run: Run, target: ast.expr) -> bool:
+def is_read(run: Run, target: ast.expr) -> bool:
     if not isinstance(target, ast.Name):
         return True
     scope = run.frame.code if run.frame.closure else run.site.module.tree

@@ -39,8 +39,8 @@ class Split(Exception):
 class Hints:
     opened: set[ast.AST] = field(default_factory=set)
     """Functions and compound statements whose insides are planned statement by statement."""
-    whole: set[ast.stmt] = field(default_factory=set)
-    """`with` blocks that move in one piece."""
+    whole: set[ast.AST] = field(default_factory=set)
+    """`with` blocks and methods that move in one piece."""
     pulled: set[ast.stmt] = field(default_factory=set)
     """Statements that make no op, but must move with those that do."""
     wanted: set[Write] = field(default_factory=set)

@@ -58,23 +58,23 @@ class Namer:
     def subgraph(self, subgraph: Subgraph) -> str:
         nodes = [node for formula in subgraph.instances[0].formulas for node in formula.nodes]
         results = subgraph.outputs or [ast.unparse(t) for t in getattr(subgraph.statements[-1], "targets", ())]
-        noun = _noun(results[-1]) if results else ""
-        if len(results) > 2 and not subgraph.has_effect and noun in ("", *map(_noun, subgraph.parameters)):
+        noun = noun_of(results[-1]) if results else ""
+        if len(results) > 2 and not subgraph.has_effect and noun in ("", *map(noun_of, subgraph.parameters)):
             noun = "outputs"
         if subgraph.has_effect:
             action = next(node.name for formula in subgraph.formulas for node in formula.effects)
             if action in ("minimize", "apply_gradients"):
-                return self.fresh(f"update_{_subject(noun) or 'weights'}")
+                return self.fresh(f"update_{subject_of(noun) or 'weights'}")
             return self.fresh("next_batch" if action == "get_next" else f"run_{noun or action.lower()}")
         if not noun and any(node.kind == "summary" for node in nodes):
             return self.fresh("add_summaries")
-        pair = "_and_".join(map(_noun, results)) if len(results) == 2 else ""
+        pair = "_and_".join(map(noun_of, results)) if len(results) == 2 else ""
         if any(isinstance(write.value, Instance) for write in self.flow.results(subgraph.instances[0].formulas[-1])):
             return self.fresh(f"build_{noun}")
         return self.fresh(*[f"compute_{pair}"] * (0 < len(pair) <= _SHORT), f"compute_{noun or 'graph'}")
 
     def step(self, traced: TracedRun) -> str:
-        nouns = [_noun(leaf.cell.name + leaf.suffix) for leaf in leaves(traced.result) if isinstance(leaf, Output)]
+        nouns = [noun_of(leaf.cell.name + leaf.suffix) for leaf in leaves(traced.result) if isinstance(leaf, Output)]
         acting = [formula for formula in traced.roots if formula.effects]
         own = [identifier(ast.unparse(t)) for formula in acting for t in getattr(formula.statement, "targets", ())][:1]
         for name in (own or nouns) if len(set(acting)) == 1 or (len(nouns) == 1 and not acting) else ():
@@ -82,7 +82,7 @@ class Namer:
                 self.freed.remove(name)
                 return name
         if any(trains(node) for node in traced.request.needed):
-            subject = _subject(own[0]) if own and len(set(acting)) == 1 else ""
+            subject = subject_of(own[0]) if own and len(set(acting)) == 1 else ""
             return self.fresh(*([f"train_{subject}"] if subject else []), "train_step")
         if own:
             return self.fresh(f"run_{own[0]}")
@@ -92,10 +92,10 @@ class Namer:
         return self.fresh(*choices)
 
 
-def _subject(op: str) -> str:
+def subject_of(op: str) -> str:
     """What a training op trains: the `d` of `d_solver`."""
     return "_".join(word for word in op.split("_") if word.lower() not in _ROLE_WORDS)
 
 
-def _noun(slot: str) -> str:
+def noun_of(slot: str) -> str:
     return identifier(slot).rstrip("_") or "value"

@@ -3,18 +3,17 @@
 from codemods.analysis.collections import may_be_same
 from codemods.analysis.graph import Node, may_both_run
 from codemods.core.notes import Refusal
-from codemods.plan.formulas import Formula
 from codemods.plan.requests import Request, closure, trains
 from codemods.plan.roles import Roles
 
 
-def require_old_values(formulas: list[Formula], request: Request, roles: Roles) -> None:
+def require_old_values(pieces: list[list[Node]], request: Request, roles: Roles) -> None:
     """Refuse a step that would read a variable after an assignment which the read did not wait for in TF1."""
     averages = {mark.values[0] for mark in roles.facts.marked("average of a tensor")}
     assigned: list[tuple[Node, Node]] = []
-    for formula in formulas:
-        for node in (node for node in formula.nodes if node in request.needed):
-            if node in averages and not any(each.name == "apply" and each.born < node.born for each in formula.nodes):
+    for nodes in pieces:
+        for node in (node for node in nodes if node in request.needed):
+            if node in averages and not any(each.name == "apply" and each.born < node.born for each in nodes):
                 reason = "this reads the moving average of a tensor apart from the code that updates it"
                 raise Refusal(node.site, reason, "Keep the average in a variable of your own.")
             targets = _written_by(node)

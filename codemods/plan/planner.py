@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Facts
-from codemods.core.notes import Blockers, Kind, Note, Refusal, about, for_each
+from codemods.core.notes import Kind, Note, Refusal, about, for_each
 from codemods.core.program import Module, Program, Site
 from codemods.plan import fetches, splitting
 from codemods.plan.builds import Builds
@@ -14,7 +14,7 @@ from codemods.plan.linking import StepCall, name_and_link
 from codemods.plan.naming import Namer
 from codemods.plan.passing import Passing, pass_outer_tensors
 from codemods.plan.paths import Path
-from codemods.plan.requests import Request, has_doubts, request, require_dense_gradients
+from codemods.plan.requests import Request, require_plain_feeds
 from codemods.plan.roles import Roles
 from codemods.plan.signatures import Signatures
 from codemods.plan.specs import spec_names
@@ -46,19 +46,14 @@ class Plan:
 
 
 @about(Kind.MIXED)
-def plan(program: Program, facts: Facts) -> Plan:
-    blockers, hints = Blockers(note.of_kind(Kind.OPAQUE) for note in facts.blockers), Hints()
-    with blockers.kept(Kind.CHOICE):
-        requests = for_each([run for run in facts.runs if not has_doubts(run)], request)
-    blockers.require_none()
+def plan(program: Program, facts: Facts, requests: list[Request]) -> Plan:
+    hints = Hints()
+    with about(Kind.CHOICE):
+        for_each(requests, require_plain_feeds)
     if not requests and (found := facts.marked("placeholder")):
         advice = "Give tfgpu-migrate the whole project, with the scripts that run this graph."
         reason = "nothing here runs this graph, so the analysis cannot tell what it is used for"
         raise Refusal(found[0].site, reason, advice)
-    require_dense_gradients(facts, requests)
-    optional = {(each.run.site, node.site) for each in requests for node in each.optional}
-    for each in requests:  # every call from one line calls a step with the same parameters
-        each.optional = {node for node in each.fed if (each.run.site, node.site) in optional}
     for _ in range(MAX_ROUNDS):
         try:
             return _attempt(program, facts, requests, hints)

@@ -10,9 +10,10 @@ from codemods.analysis.containers import Container, Entries, Mapping
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Facts, Run
 from codemods.analysis.values import NONE, Const, Value, is_doubted, options, same
-from codemods.core.notes import Kind, Refusal, about
+from codemods.core.notes import Blockers, Kind, Refusal, about, for_each
 
 _UNKNOWN_FEED = "the analysis cannot tell what this run feeds"
+_CHOSEN_FEED = "which tensor this run feeds is decided while the program runs"
 
 
 @dataclass(eq=False)
@@ -23,6 +24,8 @@ class Request:
     optional: set[Node]
     """Fed on some paths only."""
     needed: set[Node] = field(default_factory=set)
+    keys: dict[Node, Node] = field(default_factory=dict)
+    """Where a key is a field of one of several objects: that key, for each node that it may be."""
 
     @property
     def literal_feed(self) -> ast.Dict | None:
@@ -34,6 +37,19 @@ def has_doubts(run: Run) -> bool:
     """Whether its fetches or feeds come from code that is a blocker itself."""
     keys = (key for feeds in options(run.feeds) if isinstance(feeds, Mapping) for key in _keys(feeds, run.time))
     return any(map(is_doubted, (*reachable(run.fetches, run.time), run.feeds, *keys)))
+
+
+def requests_of(facts: Facts) -> list[Request]:
+    """Raises Refusal, with the blockers of the analysis too."""
+    blockers = Blockers(note.of_kind(Kind.OPAQUE) for note in facts.blockers)
+    with blockers.kept(Kind.CHOICE):
+        requests = for_each([run for run in facts.runs if not has_doubts(run)], request)
+    blockers.require_none()
+    require_dense_gradients(facts, requests)
+    optional = {(each.run.site, node.site) for each in requests for node in each.optional}
+    for each in requests:  # every call from one line calls a step with the same parameters
+        each.optional = {node for node in each.fed if (each.run.site, node.site) in optional}
+    return requests
 
 
 def _keys(feeds: Mapping, time: int) -> list[Value]:
@@ -50,12 +66,27 @@ def request(run: Run) -> Request:
             isinstance(value, Const) and isinstance(value.value, str)
         ):
             raise _unknown_fetch(run, value)
-    fed, optional = _feeds(run)
-    needed = closure(fetched, set(fed))
-    for node in (node for node in needed if trains(node) or node.kind == "gradient"):
-        if any(_passes_gradients(each, node.sources) for each in closure([node], set(fed)).intersection(fed)):
+    given, optional = _feeds(run)
+    keys = {each.twin or each: key for key in given if key.kind == "phi" and key.field_of for each in key.inputs}
+    fed = list({**{node: None for node in given if node not in keys.values()}, **keys})
+    optional |= {node for node, key in keys.items() if key in optional}
+    return Request(run, fetched, fed, optional, closure(fetched, set(fed)), keys)
+
+
+def require_plain_feeds(request: Request) -> None:
+    """What a step that is cut out of the graph cannot do."""
+    run, fed = request.run, set(request.fed)
+    if request.keys or any(node.kind == "phi" for node in fed):
+        raise Refusal(run.site, _CHOSEN_FEED)
+    if may_be_none(run) and fed:
+        raise Refusal(run.site, "this run's feed may be None")
+    for node in (node for node in request.needed if trains(node) or node.kind == "gradient"):
+        if any(_passes_gradients(each, node.sources) for each in closure([node], fed).intersection(fed)):
             raise Refusal(run.site, "this run takes gradients through a computed tensor that it also feeds")
-    return Request(run, fetched, fed, optional, needed)
+
+
+def may_be_none(run: Run) -> bool:
+    return any(same(option, NONE) for option in options(run.feeds))
 
 
 def _passes_gradients(fed: Node, sources: list[Node] | None) -> bool:
@@ -103,12 +134,10 @@ def _feeds(run: Run) -> tuple[list[Node], set[Node]]:
                 by_name = isinstance(entry.key, Const)
                 reason = "this run feeds a tensor by name" if by_name else _UNKNOWN_FEED
                 raise Refusal(run.site, reason)
-            if entry.key.kind in ("phi", "variables") or entry.key.role not in ("tensor", "variable"):
-                raise Refusal(run.site, "which tensor this run feeds is decided while the program runs")
+            if entry.key.kind == "variables" or entry.key.role not in ("tensor", "variable"):
+                raise Refusal(run.site, _CHOSEN_FEED)
             versions[-1][entry.key] = entry.optional
     fed = list({node: None for version in versions for node in version})
-    if any(same(option, NONE) for option in options(run.feeds)) and fed:
-        raise Refusal(run.site, "this run's feed may be None")
     return fed, {node for node in fed if any(version.get(node, True) for version in versions)}
 
 

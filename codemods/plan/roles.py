@@ -19,12 +19,15 @@ from codemods.plan.hints import Hints
 from codemods.plan.requests import Request
 from codemods.resolve.syntax import inside, is_compound, jumps_out, outer_reads
 
-_PINNED = ("placeholder", "session", "pinned", "graph", "reset", "needless", "enter", "takes session", "checkpoint")
 _GRAPH_ONLY = frozenset(["placeholder", "effect", "layer", "summary", "metric", "update", "gradient", "collection"])
 _HOST_OBJECTS = frozenset(["init", "saver", "writer", "supervisor", "iterator", "restart"])
 
 
 class Roles:
+    PINNED: tuple[str, ...] = (
+        *("placeholder", "session", "pinned", "graph", "reset", "needless", "enter", "takes session", "checkpoint"),
+    )
+
     def __init__(self, facts: Facts, requests: list[Request], hints: Hints) -> None:
         self.facts, self.requests, self.hints = facts, requests, hints
         self.fed = {node for request in requests for node in request.fed}
@@ -63,6 +66,10 @@ class Roles:
     def nodes_of(self, execution: Execution) -> list[Node]:
         return [event.node for event in self.facts.during(execution) if isinstance(event, Made)]
 
+    def is_spec(self, node: Node) -> bool:
+        """Whether the node becomes a spec, and is computed by no step."""
+        return node.kind == "placeholder"
+
     def is_input(self, value: Value) -> bool:
         """Whether step code must be handed this value, since no name outside can hold it."""
         if isinstance(value, Node):
@@ -90,7 +97,7 @@ class Roles:
         return isinstance(value, Holder) and not isinstance(value, Host) and bool(self.formula_at(value.born))
 
     def _pins(self) -> list[int]:
-        pins = {mark.time for mark in self.facts.marked(*_PINNED)} | {r.time for r in self.facts.runs}
+        pins = {mark.time for mark in self.facts.marked(*self.PINNED)} | {r.time for r in self.facts.runs}
         entries = [event for event in self.facts.events if isinstance(event, Entered)]
         pins |= {event.time for event in entries if not event.callee.closure}
         while True:
@@ -113,13 +120,14 @@ class Roles:
 
     def _is_open(self, execution: Execution) -> bool:
         statement = execution.statement
+        is_block = isinstance(statement, ast.With) and statement not in self.hints.whole
+        return self._must_open(execution) or (is_block and "control" not in scope_kinds(execution))
+
+    def _must_open(self, execution: Execution) -> bool:
+        statement = execution.statement
         if statement in self.open or statement in self.hints.opened or execution in self.facts.unreached:
             return True
-        if jumps_out(statement) or any(self.pinned(e.start, e.end) for e in self.facts.executions[statement]):
-            return True
-        if isinstance(statement, ast.With) and statement not in self.hints.whole:
-            return "control" not in scope_kinds(execution)
-        return False
+        return jumps_out(statement) or any(self.pinned(e.start, e.end) for e in self.facts.executions[statement])
 
     def _dynamic(self) -> set[Node]:
         """Nodes whose value may differ from run to run."""
@@ -156,17 +164,16 @@ class Roles:
         inline = ((r, node) for r in self.eager for node in r.needed)
         exempt = {node for request, node in inline if request.run.started <= node.born < request.run.time}
         for node in self.facts.nodes:
-            if node.kind == "placeholder" or node in exempt:
+            if self.is_spec(node) or node in exempt:
                 continue
-            follows = any(s in self.stepwise or s.kind == "placeholder" for s in (*node.inputs, *node.after))
+            follows = any(s in self.stepwise or self.is_spec(s) for s in (*node.inputs, *node.after))
             if _stays(node):
                 if follows:
                     raise Refusal(node.site, f"this {node.role} depends on a placeholder or on a step's result")
                 continue
             place = self.place[node.born]
             moves = follows or node.kind in _GRAPH_ONLY or (node in live and node in self.dynamic)
-            is_idle = node.kind == "phi" and (node.role == "variable" or node not in live)
-            if moves and place.statement not in self.open and not is_idle:
+            if moves and place.statement not in self.open and not self._is_idle(node, live):
                 self.steps.add(place.statement)
             if (moves or self.is_step(place)) and node.role != "variable":
                 self.stepwise.add(node)
@@ -175,6 +182,10 @@ class Roles:
         for write in self._writes_to_step_objects():
             self.steps.add(self.place[write.time].statement)
         return before != (len(self.steps), len(self.stepwise), len(self.eager))
+
+    def _is_idle(self, node: Node, live: set[Node]) -> bool:
+        """Whether it only stands for other nodes, and needs no statement to move."""
+        return node.kind == "phi" and (node.role == "variable" or node not in live)
 
     def _writes_to_step_objects(self) -> Iterator[Write]:
         for event in self.facts.events:

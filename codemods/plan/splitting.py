@@ -34,7 +34,7 @@ _NOUNS = {
 }
 
 
-def split(roles: Roles) -> None:
+def split(roles: Roles, *, tapes: bool = True) -> None:
     """Raise `Split` if any statement mixes step code with code that must stay."""
     hoists: list[Hoist] = []
     for place in {roles.place[node.born]: None for node in roles.misplaced()}:
@@ -47,7 +47,7 @@ def split(roles: Roles) -> None:
             raise Refusal(culprit.site, "graph ops are built here amid code that must run only once", _ADVICE)
         _require_same_order(roles, place, found)
         hoists += found
-    for formula in roles.formulas:
+    for formula in roles.formulas if tapes else ():
         hoists += _around_minimize(roles, formula)
     if hoists:
         raise Split(list({hoist.expression: hoist for hoist in hoists}.values()))

@@ -65,7 +65,9 @@ class Composer:
         is_handed = traced.run.site in self.roles.hints.handed
         self.parameter = fetched_parameter(self.roles.facts, traced.run) if is_handed else None
         self.order = list(self._schedule())
-        require_old_values([each for instance in self.order for each in instance.formulas], traced.request, self.roles)
+        require_old_values(
+            [each.nodes for instance in self.order for each in instance.formulas], traced.request, self.roles
+        )
         self.links: list[tuple[Subgraph, Link]] = []
         self.used: list[Write] = []
 

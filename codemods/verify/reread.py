@@ -18,6 +18,7 @@ from codemods.symbols import lookup
 from codemods.verify.check import fields_set
 
 _RUNTIME = "tfgpu_keras.runtime."
+_STEPS = f"{_RUNTIME}returns_numpy", f"{_RUNTIME}traced_step"
 _UPDATES = re.compile(r"minimize|apply_gradients|assign(_add|_sub)?|scatter_\w+|get_next")
 
 
@@ -33,11 +34,17 @@ class _Output:
     def __init__(self, after: dict[Module, Module]) -> None:
         self.after = after
         theirs = {node.name for module in after for node in _functions(module)}
-        self.generated = {node: new for new in after.values() for node in _functions(new) if node.name not in theirs}
+        self.generated = {
+            node: new
+            for new in after.values()
+            for node in _functions(new)
+            if node.name not in theirs
+            or any(spellings(new).get(each, "").startswith(_RUNTIME) for each in node.decorator_list)
+        }
         self.steps = {
             node.name
             for node, module in self.generated.items()
-            if any(spellings(module).get(each) == f"{_RUNTIME}returns_numpy" for each in node.decorator_list)
+            if any(spellings(module).get(each) in _STEPS for each in node.decorator_list)
         }
         self.uses: Counter[str] = Counter()
         """How often live code calls a name, or hands it on."""
@@ -50,6 +57,11 @@ class _Output:
             module, node = pending.pop()
             if isinstance(node, ast.Call):
                 self.uses.update(map(_last_name, (node.func, *node.args, *(word.value for word in node.keywords))))
+                self.uses.update(
+                    [_last_name(node.func.value)]
+                    if _last_name(node.func) == "build" and hasattr(node.func, "value")
+                    else []
+                )
             pending += [(module, child) for child in ast.iter_child_nodes(node) if child not in self.generated]
             if not pending:
                 pending = [(waiting.pop(each), each) for each in list(waiting) if self.uses[each.name]]
@@ -59,7 +71,7 @@ class _Output:
         fed = {found.run.site: None for found in requests if found.needed.intersection(found.fed)}
         if sum(self.uses[name] for name in self.steps) < len(fed):
             yield next(iter(fed)), "a run has no call in its place"
-        for name in self.steps:
+        for name in self.steps if requests else ():
             if not self.uses[name]:
                 yield facts.runs[0].site, f"nothing would call `{name}`"
         updates = {n.site: n.name for found in requests for n in found.needed if n.kind == "effect"}
@@ -83,7 +95,8 @@ class _Output:
 
     def wrong_bindings(self, program: Program, original: Facts) -> Iterator[tuple[Site, str]]:
         lost = fields_set(self.after) - fields_set(self.after.values())
-        is_flat = all(bindings(module).parents[node] is module.tree for node, module in self.generated.items())
+        holders = (bindings(module).parents[node] for node, module in self.generated.items())
+        is_flat = all(isinstance(holder, ast.Module | ast.ClassDef) for holder in holders)
         if is_flat and not lost:
             return
         facts, first = Facts(), original.runs[0].site if original.runs else Site(program.entries[0], ast.Pass())

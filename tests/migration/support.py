@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from codemods.lower import native
+from codemods.lower import graph_code, native
 from codemods.project.programs import load
 from codemods.verify.check import check
 
@@ -25,6 +25,11 @@ def migrate(folder, source, **other_files):
     for path, text in rewrite.texts.items():
         path.write_text(text)
     return (folder / "main.py").read_text()
+
+
+def lower_models_whole(patch):
+    """Flat scripts too, and with no second chance."""
+    patch.setattr(graph_code, "_lowerings", lambda facts: [graph_code._as_models])
 
 
 def run(folder):

@@ -136,12 +136,12 @@ def _step(step: Step, names: Names) -> list[Statement]:
             continue
         if isinstance(line, Invoke):
             callee, targets = reached_by(line.owner, line.subgraph.name), list(line.targets)
-            value = code("{}({})", callee, [_term(term, names) for term in line.arguments])
+            value = code("{}({})", callee, [written_term(term, names) for term in line.arguments])
             used = [index for index, name in enumerate(targets) if name != discard(step.site.module)]
             if len(used) == 1 and len(targets) > _MAX_DISCARDS:
                 value, targets = code("{}[{}]", value, Literal(used[0])), [targets[used[0]]]
         else:
-            value, targets = code("{}", [_term(term, names) for term in line.values]), list(line.names)
+            value, targets = code("{}", [written_term(term, names) for term in line.values]), list(line.names)
         has_returned = bool(own) and targets == own
         written.append([code("return {}", value) if has_returned else _assigned(targets, value)])
     body = [statement for statements in written[len(step.taped) :] for statement in statements]
@@ -150,7 +150,7 @@ def _step(step: Step, names: Names) -> list[Statement]:
         taped = Block([statement for statements in written[: len(step.taped)] for statement in statements])
         body.insert(0, code("with {}.GradientTape({}) as {}:\n    {}\n", names.tf, options, step.tape, taped))
     if step.result and not has_returned:
-        body.append(code("return {}", _term(step.result, names)))
+        body.append(code("return {}", written_term(step.result, names)))
     decorators: list[Expression] = [names.runtime("returns_numpy")]
     if step.is_traced:
         specs = [_spec(parameter, names) for parameter in step.parameters]
@@ -185,7 +185,7 @@ def _spec(parameter: terms.Parameter, names: Names) -> Expression:
     return code("{}.TensorSpec({}, {}.dtype)", names.tf, declared, path)
 
 
-def _term(term: Term, names: Names) -> Expression:
+def written_term(term: Term, names: Names) -> Expression:
     match term:
         case terms.Constant(value):
             return Literal(value)
@@ -194,7 +194,7 @@ def _term(term: Term, names: Names) -> Expression:
         case terms.Performed(path):
             return code("{}()", path)
         case terms.Collected(kind, parts, keys, record):
-            items = [_term(part, names) for part in parts]
+            items = [written_term(part, names) for part in parts]
             if kind == "dict":
                 pairs = [hole for pair in zip(keys, items, strict=True) for hole in pair]
                 return code("{{" + ", ".join(["{}: {}"] * len(items)) + "}}", *pairs)

@@ -19,7 +19,7 @@ from codemods.lower.functions.placeholders import replace_placeholders
 from codemods.lower.functions.plumbing import Plumbing
 from codemods.lower.functions.seeds import keep_seeds
 from codemods.plan.planner import Plan
-from codemods.plan.roles import scope_kinds
+from codemods.plan.roles import Roles, scope_kinds
 from codemods.plan.subgraphs import Subgraphs
 
 
@@ -27,19 +27,26 @@ from codemods.plan.subgraphs import Subgraphs
 def lower(program: Program, plan: Plan, names: dict[Module, Names]) -> list[Note]:
     roles, out = plan.roles, Output(names)
     replace_placeholders(roles, plan.specs, out)
-    restarts = replace_initializers(roles, out)
     run_calls.replace_runs(plan, out)
-    keep_seeds(roles, out)
+    for site in plan.dropped:
+        out.remove(site)
+    lower_the_rest(program, roles, out)
     _pass_outer_tensors(plan, out)
-    track_variables(program, roles, out, restarts=restarts)
-    rewrite_idioms(roles, out)
     _finish_subgraphs(plan, out)
-    Plumbing(roles.facts, out, keeps_graphs=_keeps_graphs(roles.facts, restarts)).remove()
     _unwrap_empty_blocks(plan.subgraphs, out)
-    flag_leftovers(program, roles, out)
     write_functions(plan.subgraphs.all, plan.steps, out)
     out.finish()
     return plan.notes + out.notes
+
+
+def lower_the_rest(program: Program, roles: Roles, out: Output) -> None:
+    """All but the graph code and its runs: initializers, seeds, variables, idioms and sessions."""
+    restarts = replace_initializers(roles, out)
+    keep_seeds(roles, out)
+    track_variables(program, roles, out, restarts=restarts)
+    rewrite_idioms(roles, out)
+    Plumbing(roles.facts, out, keeps_graphs=_keeps_graphs(roles.facts, restarts)).remove()
+    flag_leftovers(program, roles, out)
 
 
 def _pass_outer_tensors(plan: Plan, out: Output) -> None:
@@ -64,8 +71,6 @@ def _finish_subgraphs(plan: Plan, out: Output) -> None:
                     text = "this device now holds the variables made under it; the ops run where TensorFlow puts them"
                     out.note(outer.site, text)
                     break
-    for site in plan.dropped:
-        out.remove(site)
 
 
 def _defer(update: Node, out: Output, *, make_slots: bool) -> None:

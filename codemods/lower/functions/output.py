@@ -13,7 +13,7 @@ class Output:
         self._names = names
         self.notes: list[Note] = []
         self.replaced: dict[Site, Code] = {}
-        self._wrapped: dict[Site, Code] = {}
+        self._wrapped: list[tuple[Site, Code]] = []
         self._inserted: dict[Site, list[Code]] = {}
 
     def names(self, site: Site) -> Names:
@@ -32,7 +32,8 @@ class Output:
 
     def wrap(self, site: Site, template: str, *holes: Hole) -> None:
         """Like `replace`, but after it: the site's own node in a hole is its replacement."""
-        self._wrapped[site] = code(template, *holes)
+        if (new := (site, code(template, *holes))) not in self._wrapped:
+            self._wrapped.append(new)
 
     def remove(self, site: Site) -> None:
         self.editor(site).remove(site.node)
@@ -50,5 +51,5 @@ class Output:
         self.notes.append(Note.at(site, text, advice))
 
     def finish(self) -> None:
-        for site, new in (*self.replaced.items(), *self._wrapped.items()):
+        for site, new in (*self.replaced.items(), *self._wrapped):
             self.editor(site).replace(site.node, new.template, *new.holes)

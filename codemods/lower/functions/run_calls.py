@@ -1,6 +1,7 @@
 """Replace each run: by a call of its step, or by plain eager code where it needs none."""
 
 import ast
+from collections.abc import Collection
 
 from codemods.analysis.graph import Node
 from codemods.core.notes import Kind, Refusal, about
@@ -11,19 +12,15 @@ from codemods.lower.functions.output import Output
 from codemods.plan.fetches import TracedRun, key_node
 from codemods.plan.planner import Plan
 from codemods.plan.requests import Request
+from codemods.plan.roles import Roles
 from codemods.resolve.syntax import calls_in
 from codemods.resolve.usages import parent
 
 
 @about(Kind.CHOICE)
 def replace_runs(plan: Plan, out: Output) -> None:
-    eager: dict[Site, list[Request]] = {}
-    for request in plan.roles.requests:
-        if request in plan.roles.eager and not any(node.role == "init" for node in request.fetched):
-            eager.setdefault(request.run.site, []).append(request)
-    for site, requests in eager.items():
-        _replace_eager(site, requests, out)
-    _replace_keys(plan, out)
+    replace_eager_runs(plan.roles, (), out)
+    replace_keys(plan.roles, plan.keywords, out)
     for call in plan.calls:
         site, function = call.traced.run.site, reached_by(call.link.owner, call.step.name)
         if call.parameter:
@@ -32,7 +29,17 @@ def replace_runs(plan: Plan, out: Output) -> None:
         is_frozen = any(mark.site.node is parent(site) for mark in plan.roles.facts.marked("frozen"))
         out.agree(site, "{0}" if is_frozen else "{}({})", callee, _arguments(call.traced, plan.keywords))
         if call.traced.kept is not None and isinstance(assignment := parent(site), ast.Assign):
-            _drop_targets(site, assignment, call.traced.kept, out)
+            drop_targets(site, assignment, call.traced.kept, out)
+
+
+def replace_eager_runs(roles: Roles, traced: Collection[Site], out: Output) -> None:
+    """Except on the lines in `traced`, whose step serves these runs too."""
+    eager: dict[Site, list[Request]] = {}
+    for request in (each for each in roles.requests if each in roles.eager and each.run.site not in traced):
+        if not any(node.role == "init" for node in request.fetched):
+            eager.setdefault(request.run.site, []).append(request)
+    for site, requests in eager.items():
+        _replace_eager(site, requests, out)
 
 
 def _replace_eager(site: Site, requests: list[Request], out: Output) -> None:
@@ -66,7 +73,7 @@ def _arguments(traced: TracedRun, keywords: dict[Node, str]) -> list[Expression 
     return arguments
 
 
-def _drop_targets(run: Site, assignment: ast.Assign, kept: list[int], out: Output) -> None:
+def drop_targets(run: Site, assignment: ast.Assign, kept: list[int], out: Output) -> None:
     target = assignment.targets[0]
     assert isinstance(target, ast.Tuple | ast.List)
     if not kept:
@@ -75,15 +82,15 @@ def _drop_targets(run: Site, assignment: ast.Assign, kept: list[int], out: Outpu
         out.agree(Site(run.module, target), "{}", [target.elts[index] for index in kept])
 
 
-def _replace_keys(plan: Plan, out: Output) -> None:
+def replace_keys(roles: Roles, keywords: dict[Node, str], out: Output) -> None:
     """A feed dictionary becomes a dictionary of keyword arguments; other tensor keys need `.ref()`."""
-    inline = {key for request in plan.roles.requests if request.literal_feed for key in request.literal_feed.keys}
-    for mark in plan.roles.facts.marked("key"):
+    inline = {key for request in roles.requests if request.literal_feed for key in request.literal_feed.keys}
+    for mark in roles.facts.marked("key"):
         node = mark.values[0]
         assert isinstance(node, Node)
         if mark.site.node in inline:
             continue
-        if (node := node.twin or node) in plan.keywords:
-            out.agree(mark.site, "{}", Literal(plan.keywords[node]))
+        if (node := node.twin or node) in keywords:
+            out.agree(mark.site, "{}", Literal(keywords[node]))
         else:
             out.agree(mark.site, "{}.ref()", mark.site.node)

@@ -1,0 +1,164 @@
+"""Make the plan that lowers each model whole, starting again whenever a part of it learns something."""
+
+import ast
+from contextlib import suppress
+from dataclasses import dataclass
+
+from codemods.analysis.code_objects import Class
+from codemods.analysis.graph import Node
+from codemods.analysis.trace import Facts
+from codemods.core.notes import Kind, Refusal, about, for_each
+from codemods.core.program import Program, Site
+from codemods.plan import splitting
+from codemods.plan.fetches import keyword_names
+from codemods.plan.hints import Hints, Retry
+from codemods.plan.models import fetching
+from codemods.plan.models.composing import Body, Composer, Line, ModelStep, StepUse
+from codemods.plan.models.fetching import Choice, Chosen
+from codemods.plan.models.grouping import Passes, PassRoles
+from codemods.plan.models.outputs import Outputs
+from codemods.plan.models.passes import Build, Pass
+from codemods.plan.models.replays import Kept, Replay
+from codemods.plan.models.slots import Slots, require_complete
+from codemods.plan.models.taps import Tap, name_taps
+from codemods.plan.models.titles import Titles
+from codemods.plan.models.updates import deferrable, require_no_race
+from codemods.plan.models.wiring import Wiring
+from codemods.plan.requests import Request
+from codemods.resolve.syntax import inside
+
+MAX_ROUNDS = 60
+
+
+@dataclass
+class ModelPlan:
+    roles: PassRoles
+    passes: list[Pass]
+    steps: list[ModelStep]
+    uses: list[StepUse]
+    choices: list[Choice]
+    taps: dict[Tap, str]
+    keywords: dict[Node, str]
+    deferred: set[Site]
+    kept: Kept
+
+
+@about(Kind.MIXED)
+def plan_models(program: Program, facts: Facts, requests: list[Request]) -> ModelPlan:
+    hints = Hints()
+    for _ in range(MAX_ROUNDS):
+        with suppress(Retry):
+            return _attempt(program, PassRoles(facts, requests, hints))
+    raise Refusal(Site.at(program.entries[0], 1), "the program is too intricate to plan")
+
+
+def _attempt(program: Program, roles: PassRoles) -> ModelPlan:
+    splitting.split(roles, tapes=False)
+    passes = Passes(roles, favours_methods=True)
+    slots = Slots(passes)
+    lines = _traced(roles)
+    _nest(passes, [request for requests in lines.values() for request in requests])
+    slots.finish()
+    for_each(passes.builds, lambda build: require_complete(passes, build))
+    keywords = keyword_names(roles.facts, roles.fed.union(*(each.keys.values() for each in roles.requests)))
+    taps, deferred = name_taps(passes, keywords), deferrable(passes)
+    outputs, titles = Outputs(passes, slots), Titles(program, passes)
+    with about(Kind.CHOICE):
+        uses = for_each(lines.values(), lambda requests: _use(outputs, requests, keywords, deferred))
+        chosen = [each.asked for _, wirings in uses for each in wirings if isinstance(each.asked, Chosen)]
+        fetching.require_only_fetched(outputs, chosen)
+    wirings = [wiring for _, found in uses for wiring in found]
+    last_use, kept = {build: each.run.time for each in sorted(wirings, key=_time) for build in each.builds}, Kept()
+    for_each(passes.builds, lambda b: Replay(passes, b, last_use.get(b, len(roles.place)), kept).require_faithful())
+    for_each(wirings, lambda each: require_no_race(passes, each.request, deferred))
+    _require_built_once(wirings)
+    steps: dict[object, ModelStep] = {}
+    for use, _ in uses:
+        use.step = steps.setdefault(use.step.identity, use.step)
+    every = [*steps.values()] or _for_other_callers(passes)
+    titles.name_steps(every)
+    choices = [choice for each in chosen for choice in each.choices]
+    _bind_what_is_still_read(slots, wirings, choices)
+    return ModelPlan(roles, passes.all, every, [use for use, _ in uses], choices, taps, keywords, deferred, kept)
+
+
+def _time(wiring: Wiring) -> int:
+    return wiring.run.time
+
+
+def _traced(roles: PassRoles) -> dict[Site, list[Request]]:
+    """The runs, line by line, that need a step."""
+    lines: dict[Site, list[Request]] = {each.run.site: [] for each in roles.requests if each not in roles.eager}
+    for request in roles.requests:
+        lines.get(request.run.site, []).append(request)
+        if request.run.site in lines and any(n.role not in ("tensor", "variable", "update") for n in request.fetched):
+            raise Refusal(request.run.site, "this run mixes an initializer with other fetches")
+        if any(node.role == "variable" and node in request.needed for node in request.fed):
+            raise Refusal(request.run.site, "this run feeds a variable", kind=Kind.CHOICE)
+    return lines
+
+
+def _nest(passes: Passes, requests: list[Request]) -> None:
+    """A pass that is a function stays in the function that built it, if every run that needs it is there too."""
+    outside: set[Pass] = set()
+    for request in requests:
+        pending = list({build for node in request.needed if (build := passes.at(node.born))})
+        for build in pending:
+            pending += build.needs.difference(pending)
+            if build.frame.closure and build.frame not in request.run.frame.chain():
+                outside.add(build.code)
+    for code in passes.all:
+        code.is_nested = not code.receiver and code not in outside
+
+
+def _use(
+    outputs: Outputs, requests: list[Request], keywords: dict[Node, str], deferred: set[Site]
+) -> tuple[StepUse, list[Wiring]]:
+    known = [fetching.known(outputs, each.run, deferred) for each in requests]
+    if None not in known:
+        with suppress(Refusal):
+            wirings = [
+                Wiring(outputs, each, asked or [], keywords) for each, asked in zip(requests, known, strict=True)
+            ]
+            return Composer(wirings, keywords).compose(), wirings
+    wirings = [Wiring(outputs, each, fetching.chosen(outputs, each), keywords) for each in requests]
+    return Composer(wirings, keywords).compose(), wirings
+
+
+def _require_built_once(wirings: list[Wiring]) -> None:
+    """A pass that adds a few ops to a model on each turn of a loop would have the whole model traced each time."""
+    seen: dict[tuple[Pass, Build], Build] = {}
+    for wiring in wirings:
+        for build in wiring.builds:
+            loops = [e for e in build.executions[0].ancestors() if isinstance(e.statement, ast.For | ast.While)]
+            for older in (each for each in build.needs if any(not loop.spans(each.start) for loop in loops)):
+                other = seen.setdefault((build.code, older), build)
+                is_light = not any(node.kind in ("layer", "variable") for node in build.nodes)
+                if other is not build and is_light and other.owner is build.owner and loops[0].spans(other.start):
+                    advice = "Build them once, before the loop."
+                    raise Refusal(build.code.site, "these ops are added to the model anew for each run", advice)
+
+
+def _for_other_callers(passes: Passes) -> list[ModelStep]:
+    """A library's model gets the step that any caller can use."""
+    found: dict[ast.AST, ModelStep] = {}
+    for build in passes.builds:
+        others = passes.owned_by(build.owner) if build.owner else []
+        if not build.owner or build.needs or len({each.code for each in others}) > 1:
+            advice = "Give tfgpu-migrate the whole project, with the scripts that run this graph."
+            reason = "nothing here runs this graph, so the analysis cannot tell what it is used for"
+            raise Refusal(build.code.site, reason, advice)
+        home = build.frame.function and build.frame.function.owner
+        assert isinstance(home, Class)
+        body = Body((Line("net", "self", build.code.name, (), ()),), picks_from=("net",), passes_all_on=True)
+        found.setdefault(home.code, ModelStep({home: body}, ("outputs",), ()))
+    return [*found.values()]
+
+
+def _bind_what_is_still_read(slots: Slots, wirings: list[Wiring], choices: list[Choice]) -> None:
+    gone = {mark.site.node for mark in slots.facts.marked("key") if mark.values[0] in slots.roles.fed}
+    gone |= {choice.site.node for choice in choices if not choice.is_structure}
+    gone |= {f.node for each in wirings if isinstance(each.asked, list) for f in each.asked if f.outputs}
+    gone = {node for each in gone for node in inside(each)}
+    for code in slots.passes.all:
+        code.bound |= {load.cell.name for load in slots.later_loads(code) if load.node not in gone}
