@@ -168,7 +168,7 @@ class Composer:
                 self._outside(ast.unparse(fetch.node))
         for holder in holders:
             noun = identifier(holder) if isinstance(holder, str) else holder.name.removeprefix("forward").strip("_")
-            is_main = len(holders) == 1 or holder == self.home or noun in ("", "self")
+            is_main = len(holders) == 1 or holder == self.home or noun == "self" or not noun.isidentifier()
             self.targets[holder] = self._fresh("net" if is_main else noun if noun not in self.taken else f"{noun}_net")
         self.kept = self._kept()
         bodies = self._bodies()

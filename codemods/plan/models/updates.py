@@ -2,14 +2,15 @@
 
 import ast
 
+from codemods.analysis.collections import may_be_same
 from codemods.analysis.graph import Node, may_both_run
-from codemods.analysis.trace import Load
+from codemods.analysis.trace import Event, Load, Made, Mark, Write
 from codemods.core.notes import Refusal
 from codemods.core.program import Site
 from codemods.plan import paths
 from codemods.plan.models.grouping import Passes
 from codemods.plan.ordering import require_old_values
-from codemods.plan.requests import Request, trains
+from codemods.plan.requests import Request, closure, trains
 from codemods.resolve.syntax import inside
 
 
@@ -24,26 +25,42 @@ def deferrable(passes: Passes) -> set[Site]:
     return {node.site for node in updates} - stay
 
 
+def _span(update: Node) -> range:
+    spans = (range(start, end) for start, end, _ in update.execution.evaluated.get(update.site.node, ()))
+    return next((span for span in spans if update.born in span), range(0))
+
+
 def _can_wait(passes: Passes, update: Node) -> bool:
     """Whether the call means the same at the end of its pass."""
-    build, call = passes.at(update.born), update.site.node
-    spans = [
-        range(start, end) for start, end, _ in update.execution.evaluated.get(call, ()) if start <= update.born < end
-    ]
-    if not build or not spans or any(getattr(node, "id", "") == "super" for node in inside(call)):
+    build, call, span = passes.at(update.born), update.site.node, _span(update)
+    if not build or not span or not isinstance(call, ast.Call) or "super" in {getattr(n, "id", "") for n in inside(call)}:
         return False
-    for event in passes.facts.events[spans[0].start : spans[0].stop]:
-        if isinstance(event, Load) and event.write.time < spans[0].start:
-            if paths.changes(event.cell, event.time, build.end):
-                return False
-        elif (
-            getattr(event, "kind", "") == "effect"
-            or (getattr(event, "target", None)
-            and event.cell.holder.born < spans[0].start)
-        ):  # type: ignore[attr-defined]
-            return False
-    made = (node for node in build.nodes if node.born in spans[0] and node is not update)
-    return isinstance(call, ast.Call) and not any(_reads(node) or node.scoped for node in made)
+
+    def is_bound_to_its_place(event: Event) -> bool:
+        if isinstance(event, Load):
+            return event.write.time not in span and bool(paths.changes(event.cell, event.time, build.end))
+        if isinstance(event, Write):
+            return not event.first and event.cell.holder.born not in span
+        if isinstance(event, Made):
+            return event.node is not update and (event.node.scoped or event.node in passes.roles.fed)
+        return isinstance(event, Mark) and event.kind in ("effect", "placeholder")
+
+    return not any(map(is_bound_to_its_place, passes.facts.events[span.start : span.stop]))
+
+
+def require_no_race(passes: Passes, request: Request, deferred: set[Site]) -> None:
+    """A step reads a variable where the code stands, and TF1 read it as soon as it could."""
+    nodes = sorted(request.needed, key=lambda node: node.born)
+    builds = {passes.at(node.born): None for node in nodes}
+    pieces = [[n for n in nodes if passes.at(n.born) is build and n.site not in deferred] for build in builds if build]
+    require_old_values(pieces, request, passes.roles)
+    updates = {node: _span(node) for node in nodes if node.kind == "effect" and trains(node)}
+    for node in filter(_reads, nodes) if updates else ():
+        is_late = any(node.born in span for update, span in updates.items() if update.site in deferred)
+        for update, span in updates.items():
+            comes_first = is_late or (update.born < node.born and update.site not in deferred)
+            if comes_first and node.born not in span and update not in node.effects and _may_change(update, node):
+                raise Refusal(node.site, "this reads variables that the same run updates")
 
 
 def _reads(node: Node) -> bool:
@@ -51,17 +68,9 @@ def _reads(node: Node) -> bool:
     return reads and node.role == "tensor" and node.kind not in ("effect", "gradient", "phi")
 
 
-def require_no_race(passes: Passes, request: Request, deferred: set[Site]) -> None:
-    """A step reads a variable where the code stands, and TF1 read it as soon as it could."""
-    nodes = sorted((node for node in request.needed if node.site not in deferred), key=lambda node: node.born)
-    by_build = {passes.at(node.born): [] for node in nodes}  # type: ignore[var-annotated]
-    for node in nodes:
-        by_build[passes.at(node.born)].append(node)
-    require_old_values([each for build, each in by_build.items() if build], request, passes.roles)
-    updates: list[Node] = []
-    for node in nodes:
-        earlier = (each for each in updates if each not in node.effects and may_both_run(each.branches, node.branches))
-        if _reads(node) and any(earlier):
-            raise Refusal(node.site, "this reads variables that the same run updates")
-        if node.kind == "effect" and trains(node):
-            updates.append(node)
+def _may_change(update: Node, reader: Node) -> bool:
+    changed = [node for node in closure([update]) if node.role == "variable" or node.kind == "layer"]
+    read = [reader] if reader.kind == "layer" else [node for node in reader.inputs if node.role == "variable"]
+    is_plain = all(node.kind == "variable" for node in (*changed, *read))
+    overlaps = not is_plain or any(may_be_same(a, b) or may_be_same(b, a) for a in changed for b in read)
+    return overlaps and may_both_run(update.branches, reader.branches)

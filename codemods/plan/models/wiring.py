@@ -95,7 +95,7 @@ class Wiring:
         found = [Call(self.holder(build), build, dict(self._arguments(build))) for build in self.builds]
         taken = {node for build in self.builds for wire in self.outputs.wires[build].values() for node in _inputs(wire)}
         taken |= {node for build in self.builds for node in build.taps}
-        if any(node in self.request.needed and node not in taken for node in self.request.fed):
+        if any(node not in taken and (node in self.request.needed or node.kind in ("phi", "part")) for node in self.request.fed):
             raise Refusal(
                 self.run.site, "which tensor this run feeds is decided while the program runs", kind=Kind.CHOICE
             )
