@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from codemods.analysis.containers import Container, children
 from codemods.analysis.values import Holder, Symbol, Union, Value
@@ -26,7 +27,7 @@ class Frame(Holder):
         self.star_imports: list[Value] = []
         self.globals: Frame = closure.globals if closure else self
 
-    @property
+    @cached_property
     def scope(self) -> bindings.Scope:
         return bindings.bindings(self.module).scopes[self.code]
 

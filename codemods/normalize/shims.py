@@ -156,6 +156,12 @@ def _truth(module: Module, test: ast.expr) -> bool | None:
             asked.append(owner)
             return known
 
+        def answer(operand: ast.expr) -> bool:
+            """An operand that does not ask about TensorFlow is the user's to change."""
+            if (known := _truth(site.module, operand)) is None:
+                raise LookupError
+            return known
+
         match site.node:
             case _ if depth > _MAX_DEPTH:
                 pass
@@ -177,7 +183,8 @@ def _truth(module: Module, test: ast.expr) -> bool | None:
             case ast.UnaryOp(ast.Not(), operand):
                 return not of(operand)
             case ast.BoolOp(op, values):
-                return (all if isinstance(op, ast.And) else any)(map(of, values))
+                asked.append(site.node)
+                return (all if isinstance(op, ast.And) else any)(answer(each) for each in values)
             case ast.Compare(left, [op], [right]) | ast.BinOp(left, op, right):
                 return _OPERATORS[type(op)](of(left), of(right))
             case ast.Call(ast.Attribute(text, "split" | "startswith" | "replace" | "join" as method), given, []):

@@ -148,7 +148,7 @@ def closure(nodes: Iterable[Node], cut: set[Node] | frozenset[Node] = frozenset(
         node = pending.pop()
         if node in cut or (node.role == "variable" and node.kind != "phi"):
             continue
-        for source in (*node.inputs, *node.after):
+        for source in (*node.inputs, *node.after, *filter(None, [node.twin])):
             if source not in found:
                 found.add(source)
                 pending.append(source)

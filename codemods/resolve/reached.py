@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from codemods.core.program import Module, Site
-from codemods.project.computed_names import BY_TEXT
+from codemods.project.computed_names import BY_TEXT, pattern
 from codemods.resolve.bindings import DEFINITIONS, bindings
 from codemods.resolve.references import spellings
 
@@ -95,6 +96,8 @@ class _Body:
     offered: list[tuple[Site, str, bool]] = field(default_factory=list)
     asked: set[str] = field(default_factory=set)
     strings: set[str] = field(default_factory=set)
+    patterns: set[str] = field(default_factory=set)
+    """Regular expressions for the names that it computes."""
     reflects: bool = False
     runs_main: bool = False
 
@@ -113,6 +116,7 @@ class Reach:
         """The definitions that an attribute would reach. A method's key starts with a dot."""
         self._asked: set[str] = set()
         self._strings: set[str] = set()
+        self._patterns: set[str] = set()
         self._reflects = False
         self._run([Site(entry, entry.tree)])
 
@@ -124,7 +128,7 @@ class Reach:
     def restart(self, functions: list[Site]) -> None:
         """Keep the modules and classes, and find what these functions alone may run."""
         self._entered = {node for node in self._entered if isinstance(node, ast.Module)}
-        self._asked, self._strings, self._reflects = set(), set(), False
+        self._asked, self._strings, self._patterns, self._reflects = set(), set(), set(), False
         self._without = frozenset(site.node for site in functions if isinstance(site.node, ast.Lambda))
         self._run(functions)
 
@@ -138,6 +142,9 @@ class Reach:
                 bodies.append(self._enter(site.module, site.node))
             if self._reflects and not self._pending:  # getattr and its like take their names from strings
                 self._ask(*(dot + name for name in self._strings for dot in ("", ".")))
+                self._ask(
+                    *(key for each in self._patterns for key in self._members if re.fullmatch(each, key.lstrip(".")))
+                )
         self.bodies = tuple(bodies)
 
     def _enter(self, module: Module, scope: ast.AST) -> _Body:
@@ -151,6 +158,7 @@ class Reach:
             self._offer(*offer)
         self._ask(*sorted(body.asked - self._asked))
         self._strings |= body.strings
+        self._patterns |= body.patterns
         self._reflects |= body.reflects
         return body
 
@@ -201,6 +209,9 @@ class Reach:
 
     def _follow(self, body: _Body, module: Module, node: ast.AST) -> None:
         found = bindings(module)
+        match node:
+            case ast.Call(ast.Name("getattr"), [_, name, *_]) | ast.Subscript(ast.Call(ast.Name("globals")), name):
+                body.patterns |= {each for each in [pattern(module.tree, name)] if re.search(r"\w", each)}
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             body.taken += _definitions(origins(module, node))
             body.reflects |= node.id in ("getattr", "globals", "locals", "vars", "eval") and not found.binders(node)

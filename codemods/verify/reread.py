@@ -19,6 +19,8 @@ from codemods.verify.check import fields_set
 
 _RUNTIME = "tfgpu_keras.runtime."
 _STEPS = f"{_RUNTIME}returns_numpy", f"{_RUNTIME}traced_step"
+_IN_PLACE = f"{_RUNTIME}forward_pass", f"{_RUNTIME}traced_step"
+"""Such a function is called by the name of its definition, and stored nowhere."""
 _UPDATES = re.compile(r"minimize|apply_gradients|assign(_add|_sub)?|scatter_\w+|get_next")
 
 
@@ -38,14 +40,9 @@ class _Output:
             node: new
             for new in after.values()
             for node in _functions(new)
-            if node.name not in theirs
-            or any(spellings(new).get(each, "").startswith(_RUNTIME) for each in node.decorator_list)
+            if node.name not in theirs or _is_decorated(new, node, _IN_PLACE)
         }
-        self.steps = {
-            node.name
-            for node, module in self.generated.items()
-            if any(spellings(module).get(each) in _STEPS for each in node.decorator_list)
-        }
+        self.steps = {node.name for node, module in self.generated.items() if _is_decorated(module, node, _STEPS)}
         self.uses: Counter[str] = Counter()
         """How often live code calls a name, or hands it on."""
         self._count_uses()
@@ -94,9 +91,12 @@ class _Output:
                     yield Site(old, nodes[0]), fault
 
     def wrong_bindings(self, program: Program, original: Facts) -> Iterator[tuple[Site, str]]:
-        lost = fields_set(self.after) - fields_set(self.after.values())
-        holders = (bindings(module).parents[node] for node, module in self.generated.items())
-        is_flat = all(isinstance(holder, ast.Module | ast.ClassDef) for holder in holders)
+        texts = (getattr(n, "attr", getattr(n, "value", "")) for m in self.after.values() for n in bindings(m).parents)
+        lost = (fields_set(self.after) - fields_set(self.after.values())) & {t for t in texts if isinstance(t, str)}
+        is_flat = all(
+            bindings(module).parents[node] is module.tree or _is_decorated(module, node, _IN_PLACE)
+            for node, module in self.generated.items()
+        )
         if is_flat and not lost:
             return
         facts, first = Facts(), original.runs[0].site if original.runs else Site(program.entries[0], ast.Pass())
@@ -123,6 +123,10 @@ class _Output:
         caller = event.frame.function
         seen = event.cell.at(caller.born) if caller and caller.code in self.generated else None
         return bool(seen and isinstance(seen.value, Function) and seen.value is not event.value)
+
+
+def _is_decorated(module: Module, function: ast.FunctionDef, names: tuple[str, ...]) -> bool:
+    return any(spellings(module).get(each) in names for each in function.decorator_list)
 
 
 def _in_a_class(owner: object, name: str) -> bool:

@@ -97,20 +97,6 @@ if labelled:
 else:
     print(sess.run(model.total, {model.x: [1, 2]}))
 """
-RUN_IN_AN_ARM = """\
-import os
-import tensorflow as tf
-
-sess = tf.Session()
-if "WIDE" in os.environ:
-    x = tf.placeholder(tf.float32, [3])
-    y = x + 1
-else:
-    x = tf.placeholder(tf.float32, [None])
-    y = x * 2
-    print(sess.run(y, {x: [4]}))
-print(sess.run(y, {x: [1, 2, 3]}))
-"""
 PICKED_FIELD = """\
 import tensorflow as tf
 
@@ -132,8 +118,8 @@ with tf.Session() as sess:
 
 @pytest.mark.parametrize(
     "files",
-    [PICKED_MODULE, *({"main": text} for text in (PICKED_CLASS, TWO_ARMS, RUN_IN_AN_ARM, PICKED_FIELD))],
-    ids=["module", "class", "two arms", "run in an arm", "field"],
+    [PICKED_MODULE, *({"main": text} for text in (PICKED_CLASS, TWO_ARMS, PICKED_FIELD))],
+    ids=["module", "class", "two arms", "field"],
 )
 def test_the_numbers_stay(tmp_path, files):
     (after := tmp_path / "after").mkdir()

@@ -225,7 +225,7 @@ def _filled(built: Any, given: Any, absent: Callable[[Any], Any]) -> Any:
             return absent(built)
         return given if tf.is_tensor(given) else tf.convert_to_tensor(given, built.dtype)
     if not (_items(built) and isinstance(given, dict)) and not any(map(_is_input, _leaves(built, set()))):
-        return built if given is None else given
+        return built if given is None or built is None else given
     parts = _items(given) or {}
     return _rebuilt(built, {key: _filled(item, parts.get(key), absent) for key, item in (_items(built) or {}).items()})
 

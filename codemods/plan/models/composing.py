@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from codemods.analysis.code_objects import Class, Frame, Instance
 from codemods.analysis.machine import scope_of
 from codemods.analysis.trace import Load
+from codemods.analysis.values import NONE, same
 from codemods.core.notes import Kind, Refusal
 from codemods.plan import paths
 from codemods.plan.fetches import is_read, key_node, unpacked_into
@@ -300,6 +301,12 @@ class Composer:
         fed = set(wiring.names.values())
         for call in calls:
             given, code = arguments[call.holder, call.build.code.name], call.build.code
+            unset = (
+                name
+                for slot, name in code.slots.items()
+                if same(getattr(call.build.inputs.get(slot), "value", NONE), NONE)
+            )
+            given = {name: given[name] for name in given.keys() - {*unset}}
             is_known = given.keys() <= {*code.slots.values(), *call.build.taps.values()}
             if not is_known or not _adds_nothing(given, call.arguments, fed):
                 raise several_meanings(self.site)

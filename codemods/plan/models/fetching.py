@@ -155,10 +155,8 @@ def _choice(load: Load, output: Output) -> Choice:
         if outer.value is not site.node or not is_literal(outer.slice):
             break
         site, output = Site(site.module, outer), output.further(f"[{ast.unparse(outer.slice)}]")
-    is_read = (
-        (isinstance(getattr(site.node, "ctx", None), ast.Load)
-        and root_of(site.node))
-        or isinstance(site.node, ast.Attribute)
+    is_read = (isinstance(getattr(site.node, "ctx", None), ast.Load) and root_of(site.node)) or isinstance(
+        site.node, ast.Attribute
     )
     is_picked = isinstance(site.node, ast.Call) and len(site.node.args) == 2 and output.path == load.cell.name
     if not (is_read or (is_picked and not is_structure)) or isinstance(getattr(site.node, "ctx", None), ast.Store):

@@ -54,6 +54,7 @@ class Outputs:
     def __init__(self, passes: Passes, slots: Slots) -> None:
         self.passes, self.roles, self.slots = passes, passes.roles, slots
         self._read = {load.write for load in passes.host_loads}
+        self._results: dict[Build, list[tuple[paths.Path, Value]]] = {}
         self.wires: dict[Build, dict[str, Wire]] = {build: self._wires(build) for build in passes.builds}
 
     def of_write(self, write: Write) -> Output | None:
@@ -75,13 +76,20 @@ class Outputs:
     def of_value(self, value: Value, time: int) -> Output | None:
         first = self.passes.at(value.born)
         for build in (each for each in self.passes.builds if first and first.start <= each.start < each.end <= time):
-            lasting = {write: None for write in build.writes if write.cell.at(build.end) is write}
-            own = [w for w in lasting if w.cell.holder is build.owner or isinstance(w.cell.holder, Frame)]
-            named = ((write, self.of_write(write)) for write in sorted(own, key=lambda each: each not in self._read))
-            roots = [(paths.Path(output.path, (write,)), write.value) for write, output in named if output]
-            if path := paths.search(roots, build.end, value, lambda write: bool(self.passes.at(write.time))):
+            if path := paths.search(
+                self._fields(build), build.end, value, lambda write: bool(self.passes.at(write.time))
+            ):
                 return Output((build,), path.text, path.writes[0])
         return None
+
+    def _fields(self, build: Build) -> list[tuple[paths.Path, Value]]:
+        """Those of a build's result, with the ones that the program reads first."""
+        if build not in self._results:
+            homes = [build.owner, *build.frame.chain()]
+            own = [w for w in build.writes if w.cell.holder in homes and w.cell.at(build.end) is w]
+            named = ((write, self.of_write(write)) for write in sorted(own, key=lambda each: each not in self._read))
+            self._results[build] = [(paths.Path(each.path, (write,)), write.value) for write, each in named if each]
+        return self._results[build]
 
     def _wires(self, build: Build) -> dict[str, Wire]:
         found: dict[str, Wire] = {}
@@ -147,9 +155,14 @@ class Outputs:
                         continue
                     inner = (each for each in reachable(load.value, end) if isinstance(each, Container))
                     writes = [load.write, *filter(None, (each.contents.at(end) for each in inner))]
-                    new = {e for write in writes for e in origins(write) if e not in held and not self.passes.at(e.time)}
+                    new = {
+                        e for write in writes for e in origins(write) if e not in held and not self.passes.at(e.time)
+                    }
                     held.update(new, [load.write])
-                    pending += [(each.execution.start, each.time, each.execution) for each in sorted(new, key=lambda each: each.time)]
+                    pending += [
+                        (each.execution.start, each.time, each.execution)
+                        for each in sorted(new, key=lambda each: each.time)
+                    ]
         return found, held
 
 

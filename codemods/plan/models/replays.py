@@ -96,8 +96,7 @@ class Replay:
         return (
             holder is build.owner
             or build.spans(holder.born)
-            or (id(holder) in build.handed
-            and bool(self.passes.at(holder.born)))
+            or (id(holder) in build.handed and bool(self.passes.at(holder.born)))
         )
 
     def _is_rebuilt(self, container: Container) -> bool:

@@ -259,7 +259,11 @@ def require_complete(passes: Passes, build: Build) -> None:
         if any(not _within(build, scope.site) for scope in outer):
             raise Refusal(node.site, "placeholders or runs are made under control dependencies", "Move them out.")
         for source in node.inputs if node.role != "variable" or node.kind == "variable" else ():
-            if passes.roles.is_input(source) and not build.spans(source.born) and id(source) not in known:
+            if (
+                passes.roles.is_input(source)
+                and not build.spans(source.born)
+                and id(source.twin or source) not in known
+            ):
                 raise Refusal(node.site, "a tensor reaches this op by a way that cannot be passed on")
 
 

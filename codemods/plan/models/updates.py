@@ -33,7 +33,12 @@ def _span(update: Node) -> range:
 def _can_wait(passes: Passes, update: Node) -> bool:
     """Whether the call means the same at the end of its pass."""
     build, call, span = passes.at(update.born), update.site.node, _span(update)
-    if not build or not span or not isinstance(call, ast.Call) or "super" in {getattr(n, "id", "") for n in inside(call)}:
+    if (
+        not build
+        or not span
+        or not isinstance(call, ast.Call)
+        or "super" in {getattr(n, "id", "") for n in inside(call)}
+    ):
         return False
 
     def is_bound_to_its_place(event: Event) -> bool:

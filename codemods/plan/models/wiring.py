@@ -54,7 +54,7 @@ class Wiring:
         self._certain: set[str] = set()
         """Paths that the run itself goes through, so that they lead to a model."""
         self._spelled = self._spelled_paths()
-        made = [self.passes.at(node.born) for node in request.needed if self.passes.roles.is_input(node)]
+        made = [self.passes.at(node.born) for node in request.needed if node in self.passes.roles.stepwise]
         self._read = {build for output in self.wanted for build in output.builds}
         self.include([*self._read, *filter(None, made)])
 
@@ -95,7 +95,10 @@ class Wiring:
         found = [Call(self.holder(build), build, dict(self._arguments(build))) for build in self.builds]
         taken = {node for build in self.builds for wire in self.outputs.wires[build].values() for node in _inputs(wire)}
         taken |= {node for build in self.builds for node in build.taps}
-        if any(node not in taken and (node in self.request.needed or node.kind in ("phi", "part")) for node in self.request.fed):
+        if any(
+            node not in taken and (node in self.request.needed or node.kind in ("phi", "part"))
+            for node in self.request.fed
+        ):
             raise Refusal(
                 self.run.site, "which tensor this run feeds is decided while the program runs", kind=Kind.CHOICE
             )
