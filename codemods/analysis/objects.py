@@ -21,6 +21,7 @@ from codemods.analysis.containers import (
 from codemods.analysis.graph import Graph, Node, Scope, Session
 from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import part
+from codemods.analysis.state import Dead
 from codemods.analysis.values import (
     Const,
     External,
@@ -86,6 +87,8 @@ def attribute(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
             return Const(owner.code.name)
         case Frame():
             return Host()
+        case Container() if _lacks(owner, name) and m.branches:
+            raise Dead
     if isinstance(owner, Session | Graph) and node is not m.callee:
         raise m.lacks(node, f"the program reads `.{name}` of its {type(owner).__name__}")
     if isinstance(owner, Host | Scope) and node is not m.callee:
@@ -257,7 +260,7 @@ def merge(m: Machine, into: dict[Hashable, Entry], source: Value, node: ast.AST)
         for pair in pairs.values:
             first, second = unpack(m, pair, 2, node)
             if m.nodes_in(first):
-                m.mark("zipped feed", node)
+                m.mark("zipped feed", node, *m.nodes_in(first))
             m.put(into, Entry(first, second, optional=not pairs.exact))
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from codemods.analysis.containers import Sequence
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Mark
-from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
 from codemods.emit.code import Block, Code, Literal, code
 from codemods.resolve.bindings import bindings
@@ -52,21 +51,19 @@ def whole_feed(mark: Mark) -> Iterator[Respelling]:
                 yield Site(module, item), code("{}.setdefault({}, {{}})[{}]", feed, whole, index)
 
 
-def zipped_feed(mark: Mark) -> Respelling:
+def zipped_feed(mark: Mark) -> Iterator[Respelling]:
     """`dict(zip(placeholders, values))`, or an `update` with such pairs."""
     match mark.site.node:
         case ast.Call(func, [ast.Call(ast.Name("zip"), [keys, values]) as pairs], []) if root_of(keys):
             site = mark.site if isinstance(func, ast.Name) else Site(mark.site.module, pairs)
             given = mark.execution.evaluated[keys][-1][2]
             if isinstance(given, Node) and _is_list(given):
-                return site, code("{{{}: {}}}" if root_of(values) else "{{{}: list({})}}", keys, values)
+                yield site, code("{{{}: {}}}" if root_of(values) else "{{{}: list({})}}", keys, values)
             write = given.contents.at(mark.time) if isinstance(given, Sequence) else None
             if write and getattr(write.value, "exact", False) and root_of(values):
                 indices = map(Literal, range(len(getattr(write.value, "values", ()))))
                 items = [code("{}[{}]", side, index) for index in indices for side in (keys, values)]
-                return site, code("{{" + ", ".join(["{}: {}"] * (len(items) // 2)) + "}}", *items)
-    advice = "Write the feed as a {...} display."
-    raise Refusal(mark.site, "tensors become dictionary keys through pairs", advice, Kind.CHOICE)
+                yield site, code("{{" + ", ".join(["{}: {}"] * (len(items) // 2)) + "}}", *items)
 
 
 def placeholder_list(mark: Mark) -> Iterator[Respelling]:

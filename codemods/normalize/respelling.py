@@ -35,7 +35,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)
         found += [change for rule in rules for run in facts.runs for change in rule(run)]
         found += [change for mark in marked("key") for change in feeds.whole_feed(mark)]
-        found += map(feeds.zipped_feed, marked("zipped feed"))
+        found += [change for mark in marked("zipped feed") for change in feeds.zipped_feed(mark)]
         found += [*map(_by_reference, marked("by name")), *map(_from_the_list, marked("variable by name"))]
         found += [*map(_frozen_run, marked("freeze")), *_updates_apart(facts)]
     changes = dict(found)

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 
 from codemods.analysis.code_objects import reachable
@@ -226,13 +226,13 @@ def _shape(source: Source) -> Hashable:
     return None
 
 
-def keyword_names(facts: Facts, fed: set[Node]) -> dict[Node, str]:
+def keyword_names(facts: Facts, fed: set[Node], unnamed: Collection[Node] = ()) -> dict[Node, str]:
     """What each fed tensor is called as a parameter, and so as a key of a feed dictionary."""
     spelled: dict[Node, str] = {}
     for mark in facts.marked("key"):
         node = mark.values[0]
         assert isinstance(node, Node)
-        if node in fed or node.kind == "placeholder":
+        if (node in fed or node.kind == "placeholder") and (node.twin or node) not in unnamed:
             spelled.setdefault(node.twin or node, ast.unparse(mark.site.node))
     names = {node: identifier(text) for node, text in spelled.items()}
     tables = [e for e in facts.events if isinstance(e, Write) and isinstance(e.value, Entries)]

@@ -1,5 +1,7 @@
 """A run read each variable as soon as it could, while a step reads it where the code stands."""
 
+from collections.abc import Iterator
+
 from codemods.analysis.collections import may_be_same
 from codemods.analysis.graph import Node, may_both_run
 from codemods.core.notes import Refusal
@@ -9,6 +11,17 @@ from codemods.plan.roles import Roles
 
 def require_old_values(pieces: list[list[Node]], request: Request, roles: Roles) -> None:
     """Refuse a step that would read a variable after an assignment which the read did not wait for in TF1."""
+    for read, write in late_reads(pieces, request, roles):
+        raise race(read, write)
+
+
+def race(read: Node, write: Node) -> Refusal:
+    reason = f"this reads a variable that line {write.site.line} changes in the same run"
+    return Refusal(read.site, reason, "Order the two with tf.control_dependencies.")
+
+
+def late_reads(pieces: list[list[Node]], request: Request, roles: Roles) -> Iterator[tuple[Node, Node]]:
+    """Each read that stands after an assignment to its variable, and does not wait for it; with that assignment."""
     averages = {mark.values[0] for mark in roles.facts.marked("average of a tensor")}
     assigned: list[tuple[Node, Node]] = []
     for nodes in pieces:
@@ -22,8 +35,7 @@ def require_old_values(pieces: list[list[Node]], request: Request, roles: Roles)
             for write, variable in assigned if computes else ():
                 if write not in node.effects and may_both_run(write.branches, node.branches):
                     if any(may_be_same(variable, source) for source in read):
-                        reason = f"this reads a variable that line {write.site.line} changes in the same run"
-                        raise Refusal(node.site, reason, "Order the two with tf.control_dependencies.")
+                        yield node, write
             assigned += [(node, target) for target in targets]
 
 

@@ -49,6 +49,10 @@ class Plan:
 def plan(program: Program, facts: Facts, requests: list[Request]) -> Plan:
     hints = Hints()
     with about(Kind.CHOICE):
+        for mark in facts.marked("zipped feed"):
+            raise Refusal(
+                mark.site, "tensors become dictionary keys through pairs", "Write the feed as a {...} display."
+            )
         for_each(requests, require_plain_feeds)
     if not requests and (found := facts.marked("placeholder")):
         advice = "Give tfgpu-migrate the whole project, with the scripts that run this graph."

@@ -26,11 +26,13 @@ class Request:
     needed: set[Node] = field(default_factory=set)
     keys: dict[Node, Node] = field(default_factory=dict)
     """Where a key is a field of one of several objects: that key, for each node that it may be."""
+    chooses_keys: bool = False
+    """Some keys of this line's feeds become names that the program computes."""
 
     @property
     def literal_feed(self) -> ast.Dict | None:
         node = self.run.feed_node
-        return node if isinstance(node, ast.Dict) and None not in node.keys else None
+        return node if isinstance(node, ast.Dict) and None not in node.keys and not self.chooses_keys else None
 
 
 def has_doubts(run: Run) -> bool:

@@ -9,6 +9,8 @@ from tests.migration.record import RECORDED
 from tests.migration.support import assert_same_numbers, lower_models_whole, migrate, run
 
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.py"))
+FLAT = ("class_with_slots", "feed_intermediate", "graphs_in_turn", "numpy_mutated", "outer_placeholder")
+"""Those that only plain functions can hold."""
 
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
@@ -17,7 +19,7 @@ def test_prints_what_tf1_printed(path, tmp_path):
     assert_same_numbers(run(tmp_path), json.loads(RECORDED.read_text())[path.stem])
 
 
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [each for each in PROGRAMS if each.stem not in FLAT], ids=lambda path: path.stem)
 def test_prints_the_same_as_forward_passes(path, tmp_path, monkeypatch):
     lower_models_whole(monkeypatch)
     migrate(tmp_path, path.read_text())

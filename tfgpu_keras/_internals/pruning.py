@@ -1,18 +1,19 @@
-"""Leaving ops out of a function that is being traced, stateful ones included."""
+"""Choosing and ordering the ops of a function that is being traced, stateful ones included."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import tensorflow as tf
 
+from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
 from tfgpu_keras._internals.lookup import Missing, attribute, imported
 
 
-def leave_out(graph: tf.Graph, ops: Collection[tf.Operation]) -> None:
-    """`tf.function` orders, and then defines, the ops that its graph lists."""
-    listed = graph.get_operations
-    graph.get_operations = lambda: [op for op in listed() if op not in ops]
+def define_from(graph: tf.Graph, ops: Sequence[tf.Operation]) -> None:
+    """`tf.function` defines the ops that its graph lists, and runs the stateful ones in that order."""
+    listed, count = graph.get_operations, len(graph.get_operations())
+    graph.get_operations = lambda: [*ops, *listed()[count:]]
 
 
 def require_left_out(function: tf.types.experimental.ConcreteFunction, ops: Collection[tf.Operation]) -> None:
@@ -30,3 +31,18 @@ def reroute(old: tf.Tensor, new: tf.Tensor) -> None:
 def open_device() -> str:
     """The device of the `tf.device` blocks that are open in eager code; empty if there is none."""
     return attribute(imported("tensorflow.python.eager.context:context")(), "device_name")
+
+
+def outline(graph: tf.Graph, count: int, results: list[object]) -> list[object]:
+    """The ops of a graph after its first `count`, and which of them the `results` are, whatever their names."""
+    ops = graph.get_operations()[count:]
+    places = {op: at for at, op in enumerate(ops)}
+
+    def place(value: object) -> object:
+        op = value if isinstance(value, tf.Operation) else value.op if is_symbolic_tensor(value) else None
+        if op is not None:
+            return places.get(op, op), getattr(value, "value_index", None)
+        return (id(value), value) if tf.is_tensor(value) or callable(value) else None
+
+    made = [(op.type, op.device, dict(op.node_def.attr), [*map(place, (*op.inputs, *op.control_inputs))]) for op in ops]
+    return [*made, *map(place, results)]

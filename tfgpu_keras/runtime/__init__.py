@@ -13,12 +13,13 @@ if TYPE_CHECKING:
     from tfgpu_keras.runtime._fields import using
     from tfgpu_keras.runtime._frozen import frozen_graph
     from tfgpu_keras.runtime._iterator import Iterator
+    from tfgpu_keras.runtime._outputs import names_in, pick
     from tfgpu_keras.runtime._passes import feedable, forward_pass, with_default
     from tfgpu_keras.runtime._saved_graph import SavedGraph
     from tfgpu_keras.runtime._saver import Saver
     from tfgpu_keras.runtime._shared import once, shared
     from tfgpu_keras.runtime._supervisor import Supervisor
-    from tfgpu_keras.runtime._traced_steps import names_in, pick, traced_step
+    from tfgpu_keras.runtime._traced_steps import traced_step
     from tfgpu_keras.runtime._values import SparseTensorValue, spec_of, to_numpy, unfed
 
 __all__ = [
@@ -76,9 +77,9 @@ _HOMES = {
     "feedable": "_passes",
     "forward_pass": "_passes",
     "frozen_graph": "_frozen",
-    "names_in": "_traced_steps",
+    "names_in": "_outputs",
     "once": "_shared",
-    "pick": "_traced_steps",
+    "pick": "_outputs",
     "returns_numpy": "_calls",
     "shared": "_shared",
     "spec_of": "_values",

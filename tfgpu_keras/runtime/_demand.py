@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -14,6 +16,8 @@ import tensorflow as tf
 from tfgpu_keras._internals import pruning
 from tfgpu_keras.runtime._record import Build, active, ask, replaying, setting
 from tfgpu_keras.runtime._shared import Record, shared
+
+_WRITES = re.compile(r"Assign\w*VariableOp|Resource(Scatter|Apply|SparseApply|StridedSliceAssign|CountUpTo)")
 
 
 @dataclass
@@ -48,6 +52,23 @@ class Demand:
             raise tf.errors.InvalidArgumentError(None, None, f"This step needs a value for {', '.join(names)}.")
         captured = {each.op for each in self.graph.inputs}
         return results, self.optional - needed - captured
+
+    def in_order(self, unneeded: set[tf.Operation]) -> list[tf.Operation]:
+        """The other ops. A variable is read before it is written, unless the read waits for the write."""
+        ops = [op for op in self.graph.get_operations() if op not in unneeded]
+        grouped = {op for group in self.groups.values() for op in group}
+        rounds: dict[tf.Operation, float] = {}
+        writes = 0
+        for op in ops:
+            above = (rounds.get(each, 0) for each in (*(tensor.op for tensor in op.inputs), *op.control_inputs))
+            if op not in self.optional and op.type != "Placeholder":
+                rounds[op] = math.inf
+            elif op in grouped or _WRITES.match(op.type):
+                writes += 1
+                rounds[op] = max([writes, *above])
+            else:
+                rounds[op] = max(above, default=0)
+        return sorted(ops, key=rounds.__getitem__)
 
 
 def _as_result(value: Any) -> Any:

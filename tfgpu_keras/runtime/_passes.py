@@ -15,10 +15,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfgpu_keras._internals import pruning
 from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
-from tfgpu_keras._internals.pruning import open_device
 from tfgpu_keras.runtime._demand import demand, optional_ops
-from tfgpu_keras.runtime._record import Build, active, replaying, setting
+from tfgpu_keras.runtime._outputs import pick
+from tfgpu_keras.runtime._record import Build, active, ask, replaying, setting
 from tfgpu_keras.runtime._shared import Record, shared
 from tfgpu_keras.runtime._store import trace_notes
 from tfgpu_keras.runtime._values import placeholder, spec_of
@@ -50,6 +51,10 @@ class Built:
     unchanged: dict[Built, set[str]] = field(default_factory=dict)
     """For each earlier build on the object: the fields that were still as that one left them."""
     feedable: dict[str, Any] = field(default_factory=dict)
+    outline: list[Any] | None = None
+    """The ops and the results of a repeated build. A later build with the same outline needs no new traces."""
+    stands_for: list[Built] = field(default_factory=list)
+    is_traced: bool = False
     is_replaced: bool = False
 
 
@@ -69,7 +74,8 @@ class forward_pass:
     """Decorates a function or a method that holds a model's graph code.
 
     `build(*specs)` creates the variables. A later call takes tensors for the specs, and keeps the build's other
-    arguments. A method is then given, as `self`, a new copy of its object as the build found it.
+    arguments. A method is then given, as `self`, a new copy of its object as the build found it. In a step, any other
+    keyword names a tensor of the result, and takes its place.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -87,18 +93,26 @@ class forward_pass:
 
     def build(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run the code symbolically, on the object itself. A second build replaces the first."""
-        record, device, before = Record(), open_device(), self._contents()
+        record, device, before = Record(), pruning.open_device(), self._contents()
         with record.store._symbolic():
             given = {name: _filled(value, None, _symbolic) for name, value in self._bind(args, kwargs).items()}
             built = Built(record, *_copied([given, self._fields()], {}), device)
-            for earlier in self._builds.values():
-                built.unchanged[earlier] = {name for name in before if _is_same(before[name], earlier.left.get(name))}
+            for other in (each for function, each in self._builds.items() if function is not self._function):
+                built.unchanged[other] = {name for name in before if _is_same(before[name], other.left.get(name))}
+            start = len(tf.compat.v1.get_default_graph().get_operations())
             recording = Build(self._function.__name__, record.answers, sys._getframe())
             with setting(active, recording), setting(_inner, (built, {})):
                 built.result = self._on(self._owner)._run((), given)
-        built.left = self._contents()
-        if self._function in self._builds:
-            self._builds[self._function].is_replaced = True
+            built.left = self._contents()
+            held = built.left if self._owner is not None else getattr(built.result, "__dict__", built.result)
+            if self._function in self._builds:
+                built.outline = pruning.outline(tf.compat.v1.get_default_graph(), start, [*_leaves(held, set())])
+        if earlier := self._builds.get(self._function):
+            built.stands_for = [*earlier.stands_for, earlier] if earlier.is_traced else earlier.stands_for
+            if built.outline != earlier.outline:
+                for each in built.stands_for:
+                    each.is_replaced = True
+                built.stands_for = []
         self._builds[self._function] = built
         return built.result
 
@@ -109,23 +123,41 @@ class forward_pass:
             return self._owner  # This object was built without this part.
         built = self._builds[self._function]
         inner = {name: kwargs.pop(name) for name in built.feedable if name in kwargs}
+        fields = {name: kwargs.pop(name) for name in kwargs.keys() - self._signature.parameters.keys()}
         given = self._bind(args, kwargs)
         if (met := probe.get()) is not None:
             met.append(built)
+            built.is_traced = True
             _tell_specs(built.arguments | built.feedable, given | inner)
+            _tell_specs({name: self._field(name, built.result) for name in fields}, fields)
             return built.result
-        arguments, fields = _copied([built.arguments, built.fields], {})
+        arguments, state = _copied([built.arguments, built.fields], {})
         with optional_ops(), tf.device(built.device) if built.device else contextlib.nullcontext():
             for name, value in arguments.items():
                 arguments[name] = _filled(value, given.get(name), functools.partial(_absent, name))
             with setting(_inner, (built, inner)):
-                return self._on(self._copy(fields, built))._replay(built.record, (), arguments)
+                result = self._on(self._copy(state, built))._replay(built.record, (), arguments)
+        for name, value in fields.items():
+            _feed(self._field(name, result), value, name)
+        return result
+
+    @property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self._on(self._owner)._function)
+
+    def _field(self, name: str, result: Any) -> Any:
+        try:
+            return pick(name, result)
+        except (AttributeError, LookupError, SyntaxError):
+            raise TypeError(
+                f"{self._function.__name__}() has no input, and its result no tensor, named {name!r}."
+            ) from None
 
     def _on(self, owner: Any) -> shared:
         return shared(self._function if owner is None else types.MethodType(self._function, owner))
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        return inspect.signature(self._on(self._owner)._function).bind_partial(*args, **kwargs).arguments
+        return self._signature.bind_partial(*args, **kwargs).arguments
 
     def _fields(self) -> dict[str, Any]:
         return {} if self._owner is None else {k: v for k, v in vars(self._owner).items() if k != _BUILDS}
@@ -146,7 +178,7 @@ class forward_pass:
         return made
 
 
-def feedable(value: Any, name: str, shape: Any = ...) -> Any:
+def feedable(value: Any, name: str = "", shape: Any = ...) -> Any:
     """What the forward pass is given as `name=`. `value` is its spec, or the tensor to use if it is not given.
 
     Gradients still go on to what that tensor comes from. With a `shape`, it may be given in any shape that fits.
@@ -154,10 +186,10 @@ def feedable(value: Any, name: str, shape: Any = ...) -> Any:
     if not (inner := _inner.get(None)):
         raise RuntimeError(f"`{name}` is an input of a forward pass, so this code has to be called by one.")
     built, given = inner
-    if not replaying() and any(isinstance(each, tf.TypeSpec) for each in tf.nest.flatten(value)):
-        return built.feedable.setdefault(name, _filled(value, None, _symbolic))
     if all(isinstance(each, tf.TypeSpec) for each in tf.nest.flatten(value)):
-        return _filled(built.feedable.get(name, value), given.get(name), functools.partial(_absent, name))
+        made = ask(("an input", name), lambda: _filled(value, None, _symbolic))
+        built.feedable |= {name: made} if name else {}
+        return _filled(made, given.get(name), functools.partial(_absent, name or "an input")) if replaying() else made
     if shape is not ... and not tf.executing_eagerly():
         value = tf.compat.v1.placeholder_with_default(value, shape)
     elif demand.get():  # It may be another name for a tensor of the surroundings, whose readers must keep it.
@@ -165,12 +197,18 @@ def feedable(value: Any, name: str, shape: Any = ...) -> Any:
     built.feedable.setdefault(name, spec_of(value))
     if given.get(name) is None:
         return value
-    fed = _filled(built.feedable[name], given[name], functools.partial(_absent, name))
-    if not (current := demand.get()):
-        return fed
-    pairs = zip(tf.nest.flatten(value), tf.nest.flatten(fed), strict=True)
-    current.fed += [(old, new) for old, new in pairs if new.op not in current.missing]
+    if not demand.get():
+        return _filled(built.feedable[name], given[name], functools.partial(_absent, name))
+    _feed(value, given[name], name)
     return value
+
+
+def _feed(value: Any, given: Any, name: str) -> None:
+    if not (current := demand.get()):
+        raise TypeError(f"`{name}` can be given only in a @traced_step.")
+    fed = _filled(value, given, lambda each: each)
+    pairs = zip(*(tf.nest.flatten(each, expand_composites=True) for each in (value, fed)), strict=True)
+    current.fed += [(old, new) for old, new in pairs if old is not new]
 
 
 def _items(value: Any) -> dict[Any, Any] | None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 import inspect
 import numbers
+import threading
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -17,6 +17,8 @@ from tfgpu_keras.runtime._calls import returns_numpy
 from tfgpu_keras.runtime._demand import Demand, demand
 from tfgpu_keras.runtime._passes import Built, Input, probe
 from tfgpu_keras.runtime._record import setting
+
+_tracing = threading.RLock()
 
 
 class traced_step:
@@ -61,7 +63,8 @@ class traced_step:
         trace = self._traces.get(key)
         if trace is None or any(built.is_replaced for built in trace.builds):
             choices = tf.nest.map_structure(lambda each: each, choices)  # The caller may go on to change its list.
-            trace = self._traces[key] = _Trace(functools.partial(self._body, *choices), self._names, list(inputs))
+            with _tracing:
+                trace = self._traces[key] = _Trace(functools.partial(self._body, *choices), self._names, list(inputs))
         return trace
 
 
@@ -79,11 +82,12 @@ class _Trace:
             with setting(demand, Demand(graph)) as current:
                 assert current
                 results, unneeded = current.settle(body(**absent | dict(zip(self.names, tensors, strict=True))))
-            pruning.leave_out(graph, unneeded)
+            pruning.define_from(graph, current.in_order(unneeded))
             left_out.update(unneeded)
             return results
 
-        named = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in self.names]
+        labels = [name if name.isidentifier() else f"input_{at}" for at, name in enumerate(self.names)]
+        named = [inspect.Parameter(label, inspect.Parameter.POSITIONAL_OR_KEYWORD) for label in labels]
         vars(step)["__signature__"], step.__name__ = inspect.Signature(named), body.func.__name__
         function = tf.function(step, input_signature=[inputs[name].spec for name in self.names], autograph=False)
         with distinct_op_seeds():
@@ -98,35 +102,3 @@ def _hashable(choice: Any) -> Hashable:
     if isinstance(choice, dict):
         return type(choice), *map(_hashable, choice.items())
     return choice if isinstance(choice, str | numbers.Number | None) else (id(choice), None)
-
-
-def pick(outputs: Any, *results: Any) -> Any:
-    """`outputs`, with each name replaced by that field of the first of the passes' `results` that has one.
-
-    A name may go on into its field, as in "losses[0]" or "critic.loss".
-    """
-
-    def find(node: ast.expr) -> Any:
-        match node:
-            case ast.Name(field):
-                return getattr(next((each for each in results if hasattr(each, field)), results[0]), field)
-            case ast.Attribute(owner, field):
-                return getattr(find(owner), field)
-            case ast.Subscript(whole, index):
-                return find(whole)[ast.literal_eval(index)]
-        raise ValueError(f"{ast.unparse(node)!r} is not the name of an output.")
-
-    def output(name: Any) -> Any:
-        return find(ast.parse(name, mode="eval").body) if isinstance(name, str) else name
-
-    return tf.nest.map_structure(output, outputs)
-
-
-def names_in(structure: Any, name: str) -> Any:
-    """For the field `name`, which holds this list or dictionary: the same structure of names that `pick` knows."""
-    if isinstance(structure, list | tuple | dict):
-        keys = sorted(structure) if isinstance(structure, dict) else range(len(structure))
-        named = [names_in(structure[key], f"{name}[{key!r}]") for key in keys]
-        return tf.nest.pack_sequence_as(structure, tf.nest.flatten(named))
-    is_output = tf.is_tensor(structure) or isinstance(structure, tf.Operation) or callable(structure)
-    return name if is_output else structure

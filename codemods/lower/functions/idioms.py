@@ -125,7 +125,12 @@ def _namespace(roles: Roles, mark: Mark, names: Names) -> Code | None:
 
 
 def _yields_scope(roles: Roles, mark: Mark, names: Names) -> Code | None:
-    if any(isinstance(scope, Scope) and scope.kind in ("control", "graph", "session") for scope in mark.values):
+    """What a generator holds open is open for its reader too, which the analysis does not see."""
+    kinds = {scope.kind for scope in mark.values if isinstance(scope, Scope)}
+    entry = next(roots for roots in roles.facts.roots.values() if roots and mark.time < roots[-1].end)
+    later = (node for node in roles.facts.nodes if mark.frame.ended <= node.born < entry[-1].end and node.kind != "phi")
+    bare = any(not any(scope.kind == "graph" for scope in node.scopes) for node in later)
+    if "control" in kinds or (kinds & {"graph", "session"} and bare):
         raise Refusal(mark.site, "a generator holds a session, a graph or control dependencies open")
     return None
 

@@ -88,7 +88,7 @@ def replace_keys(roles: Roles, keywords: dict[Node, str], out: Output) -> None:
     for mark in roles.facts.marked("key"):
         node = mark.values[0]
         assert isinstance(node, Node)
-        if mark.site.node in inline:
+        if mark.site.node in inline or ((node.twin or node) in roles.fed - keywords.keys()):
             continue
         if (node := node.twin or node) in keywords:
             out.agree(mark.site, "{}", Literal(keywords[node]))

@@ -1,6 +1,7 @@
 """Write the passes, with the statements that move into them, and the steps."""
 
 import ast
+from dataclasses import replace
 
 from codemods.analysis.code_objects import Class
 from codemods.core.notes import Refusal
@@ -86,9 +87,10 @@ def _build(each: Pass, names: Names) -> list[Statement]:
 
 def _step(step: ModelStep, body: Body, site: Site, out: Output, *, is_method: bool = False) -> Code:
     names = out.names(site)
-    calls = [_call(line, site, out, body.passes_all_on and not step.inputs) for line in body.lines]
-    if body.passes_all_on and step.inputs:
-        calls = [_call(line, site, out, False, [name for name, _ in step.inputs]) for line in body.lines]
+    own = [*((name, name) for name, _ in step.inputs), *[("**", "inputs")] * step.takes_names]
+    calls = [
+        _call(replace(line, keywords=tuple(own)) if body.passes_all_on else line, site, out) for line in body.lines
+    ]
     lines: list[Statement] = [code("{} = {}", line.target, call) for line, call in zip(body.lines, calls, strict=True)]
     lines += [code("{}()", update) for update in body.updates]
     last = body.lines[-1].target
@@ -104,16 +106,15 @@ def _step(step: ModelStep, body: Body, site: Site, out: Output, *, is_method: bo
         lines.append(code("return {}", written_term(body.result, names)))
     parameters = ["self"] * is_method + [*step.choices, "/"] * bool(step.choices)
     parameters += [f"{name}=None" if is_optional else name for name, is_optional in step.inputs]
-    parameters += ["**inputs"] * (body.passes_all_on and not step.inputs)
+    parameters += ["**inputs"] * step.takes_names
     template = f"@{{}}\ndef {{}}({', '.join(parameters)}):\n    {{}}\n"
     return code(template, names.runtime("traced_step"), step.name, Block(lines))
 
 
-def _call(line: Line, site: Site, out: Output, spreads: bool, own: list[str] | None = None) -> Code:
+def _call(line: Line, site: Site, out: Output) -> Code:
     names = out.names(site)
     given: list[Expression | Keyword] = [written_term(each, names) for each in line.positional]
     given += [Keyword(name, written_term(each, names)) for name, each in line.keywords]
-    given += [Keyword("**", "inputs")] if spreads else [Keyword(name, name) for name in own or ()]
     if isinstance(line.function, str):
         return code("{}({})", f"{line.model}.{line.function}", given)
     return code("{}({})", spelled(line.function.name, line.function.module, site, out), given)

@@ -45,6 +45,7 @@ def lower_models(program: Program, plan: ModelPlan, names: dict[Module, Names]) 
         out.wrap(site, "{}(lambda: {})", out.names(site).runtime("once"), site.node)
     for each in plan.passes if not plan.uses else ():
         out.note(each.site, *_LIBRARY)
+    out.notes += plan.notes
     write_members(plan, out)
     out.finish()
     return out.notes
@@ -64,7 +65,7 @@ def _mark_inputs(plan: ModelPlan, out: Output) -> None:
             shape = argument(site.node, 1, "shape") or "None"
             out.wrap(site, "{}({})", feedable, [site.node, Literal(name), shape])
         else:
-            out.wrap(site, "{}({}, {})", feedable, site.node, Literal(name))
+            out.wrap(site, "{}({})", feedable, [site.node, *[Literal(name)] * bool(name)])
 
 
 def _name_choices(plan: ModelPlan, out: Output) -> None:

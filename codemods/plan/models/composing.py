@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from codemods.analysis.code_objects import Class, Frame, Instance
 from codemods.analysis.machine import scope_of
 from codemods.analysis.trace import Load
-from codemods.analysis.values import NONE, same
+from codemods.analysis.values import NONE, options, same
 from codemods.core.notes import Kind, Refusal
 from codemods.plan import paths
 from codemods.plan.fetches import is_read, key_node, unpacked_into
@@ -53,6 +53,8 @@ class ModelStep:
     choices: tuple[str, ...]
     inputs: tuple[tuple[str, bool], ...]
     """Each with whether it may be left out."""
+    takes_names: bool = False
+    """It takes further inputs, by names that the program computes."""
     trains: bool = False
     subjects: list[str] = field(default_factory=list)
     name: str = ""
@@ -60,7 +62,7 @@ class ModelStep:
     @property
     def identity(self) -> object:
         bodies = {getattr(home, "code", home): body for home, body in self.bodies.items()}
-        return frozenset(bodies.items()), self.choices, self.inputs
+        return frozenset(bodies.items()), self.choices, self.inputs, self.takes_names
 
 
 @dataclass
@@ -89,7 +91,12 @@ class Composer:
         functions = [call.build for call in self.calls[self.first] if not call.build.owner]
         self.place = max(functions, key=lambda b: (b.code.is_nested and len([*b.frame.chain()]), b.start), default=None)
         self.home = "" if self.place else self._home()
-        self.taken = {"self", *(name for each in wirings for name in each.names.values()), *self.keys.values()}
+        self.taken = {
+            "self",
+            "inputs",
+            *(name for each in wirings for name in each.names.values()),
+            *self.keys.values(),
+        }
         self.taken |= {build.code.name for build in functions}
         self.choices: dict[str, str] = {}
         """The parameter for each thing that the line hands over, by the text that names it there."""
@@ -174,8 +181,14 @@ class Composer:
         self.kept = self._kept()
         bodies = self._bodies()
         choices = {text: name for text, name in self.choices.items() if name}
-        inputs = () if all(body.passes_all_on for body in bodies.values()) else self._inputs()
-        step = ModelStep(bodies, (*choices.values(), *[self.outputs] * is_chosen), inputs)
+        is_generic = all(body.passes_all_on for body in bodies.values())
+        inputs = () if is_generic else self._inputs()
+        step = ModelStep(
+            bodies,
+            (*choices.values(), *[self.outputs] * is_chosen),
+            inputs,
+            is_generic or self.first.request.chooses_keys,
+        )
         step.trains = any(trains(node) for each in self.wirings for node in each.request.needed)
         if isinstance(asked := self.first.asked, list):
             updates = [fetch for fetch in asked if fetch.is_update]
@@ -191,7 +204,10 @@ class Composer:
         )
 
     def _inputs(self) -> tuple[tuple[str, bool], ...]:
-        fed = [{each.names[node]: node in each.request.optional for node in each.request.fed} for each in self.wirings]
+        fed = [
+            {name: node in each.request.optional or each.request.chooses_keys for node, name in each.names.items()}
+            for each in self.wirings
+        ]
         used = {name: None for calls in self.calls.values() for call in calls for name in _names(call.arguments)}
         if literal := self.first.request.literal_feed:
             pairs = zip(literal.keys, literal.values, strict=True)
@@ -264,6 +280,9 @@ class Composer:
             model = self.targets[holder] if holder in started else self.models.get(holder, "")  # type: ignore[arg-type]
             lines.append(self._line(holder, model, merged[holder, name], arguments[holder, name]))
             started.add(holder)
+        for holder in self._fed_by_name(found):
+            at = max(at for at, key in enumerate(order) if key[0] == holder)
+            lines[at] = replace(lines[at], keywords=(*lines[at].keywords, ("**", "inputs")))
         results = {self._result(wiring, {call.build for call in calls}) for wiring, calls in found}
         if isinstance(self.first.asked, Chosen):
             sources = {holder for result in results for holder in result[1]}  # type: ignore[union-attr]
@@ -280,11 +299,27 @@ class Composer:
 
     def _passes_all_on(self, arguments: dict[str, Argument], calls: list[Call]) -> bool:
         names = {name for each in self.wirings for name in each.names.values()}
-        return (
-            {name: name for name in names} == arguments
-            and not self.taken.isdisjoint(["self"])
-            and "inputs" not in self.choices.values()
-        )
+        return {name: name for name in names} == arguments
+
+    def _fed_by_name(self, found: list[tuple[Wiring, list[Call]]]) -> set[Holder]:
+        """The one result in which the program's computed keys name tensors. No name may mean anything else."""
+        holders = set()
+        for wiring, calls in found:
+            for key in wiring.chosen_keys:
+                result = wiring.result(key.output, wiring.run.time)
+                holders.add(result.holder)
+                last = [call.build for call in calls if call.holder == result.holder][-1:]
+                others = {
+                    name
+                    for build in last
+                    for slot, name in build.code.slots.items()
+                    if build.inputs.get(slot) is not key.output.write
+                }
+                named = (*wiring.names.items(), *(item for build in last for item in build.taps.items()))
+                others |= {name for node, name in named if node not in options(key.load.value)}
+                if result.path in others or len(holders) > 1:
+                    raise several_meanings(self.site)
+        return holders
 
     def _merged(self, versions: list[dict[str, Argument]]) -> dict[str, Argument]:
         found: dict[str, Argument] = {}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from codemods.analysis.code_objects import reachable
 from codemods.analysis.containers import Container
 from codemods.analysis.graph import Node
-from codemods.analysis.trace import Load, Run, Write
+from codemods.analysis.trace import Execution, Load, Mark, Run, Write
 from codemods.analysis.values import Value, options
 from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
@@ -98,7 +98,7 @@ def _outputs_at(outputs: Outputs, run: Run, node: ast.expr) -> list[Output]:
     start, end, value = evaluation(run, node) or (0, 0, Value())
     loads = [each for each in outputs.roles.facts.events[start:end] if isinstance(each, Load)]
     own = [each for each in loads if _spelling(each)[0] is node and outputs.roles.holds_input(each.value, each.time)]
-    found = [_renamed(output, each) for each in own if (output := outputs.of_write(each.write))]
+    found = [_renamed(output, each) for each in own if (output := outputs.of_load(each))]
     if found and len(found) == len(own):
         return found
     made = [each for each in options(value) if outputs.passes.at(each.born)]
@@ -122,35 +122,57 @@ def _spelling(load: Load) -> tuple[ast.AST | None, str]:
 
 def _renamed(output: Output, load: Load) -> Output:
     name = _spelling(load)[1]
-    return Output(output.builds, output.path.removesuffix(load.cell.name) + name, output.write) if name else output
+    return replace(output, path=output.path.removesuffix(load.cell.name) + name) if name else output
 
 
 def chosen(outputs: Outputs, request: Request) -> Chosen:
-    run, passes = request.run, outputs.passes
-    wanted = {node for node in request.fetched if outputs.roles.is_input(node)}
+    run = request.run
+    start, end, _ = evaluation(run, run.fetch_node) or (0, 0, None)
+    made = _followed(outputs, request.fetched, range(start, end), run.execution, run.site, "fetches")
+    keys = {mark.site for mark in outputs.passes.facts.marked("key")}
+    return Chosen([each for each in made.choices if each.site not in keys], made.held)
+
+
+def chosen_keys(outputs: Outputs, unnamed: set[Node]) -> dict[Mark, Chosen]:
+    """The keys of feeds that the program computes. They become names as chosen fetches do."""
+    found = {}
+    for mark in outputs.passes.facts.marked("key", "zipped feed"):
+        keys = [each.twin or each for each in mark.values if isinstance(each, Node)]
+        if mark.kind != "key" or keys[0] in unnamed:
+            spans = mark.execution.evaluated.get(mark.site.node, ())
+            ending = [(start, end) for start, end, _ in spans if start <= mark.time] or [
+                (mark.execution.start, mark.time)
+            ]
+            found[mark] = _followed(outputs, keys, range(*ending[-1]), mark.execution, mark.site, "feeds")
+    return found
+
+
+def _followed(outputs: Outputs, nodes: list[Node], span: range, where: Execution, site: Site, verb: str) -> Chosen:
+    passes = outputs.passes
+    wanted = {node for node in nodes if outputs.roles.is_input(node)}
     pending = list(wanted)
     for node in pending:
-        if not passes.at(node.born):
-            new = {each for each in node.inputs if outputs.roles.is_input(each)} - wanted
+        if not passes.at(node.born) and not outputs.roles.is_spec(node):
+            new = {each.twin or each for each in node.inputs if outputs.roles.is_input(each)} - wanted
             wanted |= new
             pending += new
-    start, end, _ = evaluation(run, run.fetch_node) or (0, 0, None)
-    found, held = outputs.sources(start, end, wanted, run.execution)
-    keys = {mark.site for mark in passes.facts.marked("key")}
-    made = Chosen([each for load, output in found if (each := _choice(load, output)).site not in keys], held)
-    made.choices = [each for each in made.choices if not _is_inspected(each.site, each.load.value)]
-    covered = {each for choice in made.choices for each in reachable(choice.load.value, choice.load.time)}
-    if any(node not in covered and (passes.at(node.born) or not node.inputs) for node in wanted):
-        raise Refusal(run.site, "what this run fetches is decided while the program runs", kind=Kind.CHOICE)
-    return made
+    found, held = outputs.sources(span.start, span.stop, wanted, where)
+    wholes = {node.inputs[0] for node in wanted if node.kind == "part" and not passes.at(node.born) and verb == "feeds"}
+    choices = [_choice(load, output, is_structure=load.value in wholes) for load, output in found]
+    choices = [each for each in choices if not _is_inspected(each.site, each.load.value)]
+    reached = (each for choice in choices for each in reachable(choice.load.value, choice.load.time))
+    covered = {getattr(each, "twin", None) or each for each in reached}
+    if any(node not in covered and (passes.at(node.born) or outputs.roles.is_spec(node)) for node in wanted):
+        raise Refusal(site, f"what this run {verb} is decided while the program runs", kind=Kind.CHOICE)
+    return Chosen(choices, held)
 
 
-def _choice(load: Load, output: Output) -> Choice:
+def _choice(load: Load, output: Output, *, is_structure: bool) -> Choice:
     node, name = _spelling(load)
     frames = [each.frame for each in load.execution.ancestors()]
     module = next((frame.call.module for frame in frames if frame.call and frame.call.node is node), load.frame.module)
     site, output = Site(module if name else load.frame.module, node or load.execution.statement), _renamed(output, load)
-    is_structure = any(isinstance(each, Container) for each in options(load.value))
+    is_structure |= any(isinstance(each, Container) for each in options(load.value))
     while not is_structure and isinstance(outer := bindings(site.module).parents.get(site.node), ast.Subscript):
         if outer.value is not site.node or not is_literal(outer.slice):
             break
@@ -183,7 +205,7 @@ def require_only_fetched(outputs: Outputs, made: list[Chosen]) -> None:
     """What has become a name must not be needed as a tensor too."""
     passes = outputs.passes
     sites = {choice.site.node: choice.site for each in made for choice in each.choices}
-    held = {write for each in made for write in each.held}
+    held = {write for each in made if not any(c.is_structure for c in each.choices) for write in each.held}
     reason = "this tensor is chosen as a fetch while the program runs, and is used for more than that"
     for build in passes.builds if sites else ():
         loads = [load for load in build.loads if not build.spans(load.write.time)]

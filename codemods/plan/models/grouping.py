@@ -43,12 +43,12 @@ class PassRoles(Roles):
     def _unread(self) -> set[Node]:
         """Choices among tensors, and the parts of a structure that a run names, that no op reads."""
         named = {part for run in self.facts.runs for part in inside(run.fetch_node) if root_of(part)}
-        named |= {part for mark in self.facts.marked("key") for part in inside(mark.site.node)}
-        unread, read = set[Node](), set[Node]()
+        unread, read, keys = set[Node](), set[Node](), set(self.fed)
         for node in reversed(self.facts.nodes):
-            is_name = node.kind == "phi" or (node.kind == "part" and node.site.node in named)
+            is_name = node.kind == "phi" or (node.kind == "part" and (node.site.node in named or node in keys))
             if is_name and (node not in read or node.role == "variable"):
                 unread.add(node)
+                keys.update(node.inputs if node in keys else ())
             else:
                 read.update(node.inputs, node.after)
         return unread

@@ -1,28 +1,29 @@
 """Make the plan that lowers each model whole, starting again whenever a part of it learns something."""
 
 import ast
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from codemods.analysis.code_objects import Class
 from codemods.analysis.graph import Node
-from codemods.analysis.trace import Facts
-from codemods.core.notes import Kind, Refusal, about, for_each
+from codemods.analysis.trace import Facts, Mark
+from codemods.core.notes import Kind, Note, Refusal, about, for_each
 from codemods.core.program import Program, Site
 from codemods.plan import splitting
 from codemods.plan.fetches import keyword_names
 from codemods.plan.hints import Hints, Retry
 from codemods.plan.models import fetching
 from codemods.plan.models.composing import Body, Composer, Line, ModelStep, StepUse
-from codemods.plan.models.fetching import Choice, Chosen
+from codemods.plan.models.fetching import Choice, Chosen, Fetch
 from codemods.plan.models.grouping import Passes, PassRoles
 from codemods.plan.models.outputs import Outputs
-from codemods.plan.models.passes import Build, Pass
+from codemods.plan.models.passes import Pass
 from codemods.plan.models.replays import Kept, Replay
 from codemods.plan.models.slots import Slots, require_complete
-from codemods.plan.models.taps import Tap, name_taps
+from codemods.plan.models.taps import Tap, Taps
 from codemods.plan.models.titles import Titles
-from codemods.plan.models.updates import deferrable, require_no_race
+from codemods.plan.models.updates import deferrable, races_of
 from codemods.plan.models.wiring import Wiring
 from codemods.plan.requests import Request
 from codemods.resolve.syntax import inside
@@ -41,11 +42,12 @@ class ModelPlan:
     keywords: dict[Node, str]
     deferred: set[Site]
     kept: Kept
+    notes: list[Note]
 
 
 @about(Kind.MIXED)
 def plan_models(program: Program, facts: Facts, requests: list[Request]) -> ModelPlan:
-    hints = Hints()
+    hints, requests = Hints(), [replace(each) for each in requests]
     for _ in range(MAX_ROUNDS):
         with suppress(Retry):
             return _attempt(program, PassRoles(facts, requests, hints))
@@ -60,26 +62,33 @@ def _attempt(program: Program, roles: PassRoles) -> ModelPlan:
     _nest(passes, [request for requests in lines.values() for request in requests])
     slots.finish()
     for_each(passes.builds, lambda build: require_complete(passes, build))
-    keywords = keyword_names(roles.facts, roles.fed.union(*(each.keys.values() for each in roles.requests)))
-    taps, deferred = name_taps(passes, keywords), deferrable(passes)
+    taps, deferred = Taps(passes), deferrable(passes)
+    keywords = keyword_names(
+        roles.facts, roles.fed.union(*(each.keys.values() for each in roles.requests)), taps.unnamed
+    )
+    tap_names = taps.named(keywords)
     outputs, titles = Outputs(passes, slots), Titles(program, passes)
     with about(Kind.CHOICE):
-        uses = for_each(lines.values(), lambda requests: _use(outputs, requests, keywords, deferred))
+        keys = fetching.chosen_keys(outputs, taps.unnamed)
+        uses = for_each(lines.values(), lambda requests: _use(outputs, requests, keywords, deferred, keys))
         chosen = [each.asked for _, wirings in uses for each in wirings if isinstance(each.asked, Chosen)]
+        chosen += keys.values()
         fetching.require_only_fetched(outputs, chosen)
     wirings = [wiring for _, found in uses for wiring in found]
     last_use, kept = {build: each.run.time for each in sorted(wirings, key=_time) for build in each.builds}, Kept()
     for_each(passes.builds, lambda b: Replay(passes, b, last_use.get(b, len(roles.place)), kept).require_faithful())
-    for_each(wirings, lambda each: require_no_race(passes, each.request, deferred))
-    _require_built_once(wirings)
+    races = for_each(wirings, lambda each: races_of(passes, each.request, deferred))
+    notes = [*dict.fromkeys(note for found in (*races, _rebuilt(wirings)) for note in found)]
     steps: dict[object, ModelStep] = {}
     for use, _ in uses:
         use.step = steps.setdefault(use.step.identity, use.step)
     every = [*steps.values()] or _for_other_callers(passes)
     titles.name_steps(every)
     choices = [choice for each in chosen for choice in each.choices]
-    _bind_what_is_still_read(slots, wirings, choices)
-    return ModelPlan(roles, passes.all, every, [use for use, _ in uses], choices, taps, keywords, deferred, kept)
+    _bind_what_is_still_read(slots, wirings, choices, keywords)
+    return ModelPlan(
+        roles, passes.all, every, [use for use, _ in uses], choices, tap_names, keywords, deferred, kept, notes
+    )
 
 
 def _time(wiring: Wiring) -> int:
@@ -112,31 +121,39 @@ def _nest(passes: Passes, requests: list[Request]) -> None:
 
 
 def _use(
-    outputs: Outputs, requests: list[Request], keywords: dict[Node, str], deferred: set[Site]
+    outputs: Outputs, requests: list[Request], keywords: dict[Node, str], deferred: set[Site], keys: dict[Mark, Chosen]
 ) -> tuple[StepUse, list[Wiring]]:
+    def own_keys(request: Request) -> list[Choice]:
+        marks = (mark for mark in keys if mark.time < request.run.time)
+        fed = (
+            mark for mark in marks if any((getattr(each, "twin", None) or each) in request.fed for each in mark.values)
+        )
+        return [choice for mark in fed for choice in keys[mark].choices]
+
+    def composed(asked: list[list[Fetch] | Chosen]) -> tuple[StepUse, list[Wiring]]:
+        wirings = [Wiring(outputs, *each, keywords, own_keys(each[0])) for each in zip(requests, asked, strict=True)]
+        return Composer(wirings, keywords).compose(), wirings
+
+    chooses_keys = any(map(own_keys, requests))
+    for request in requests:
+        request.chooses_keys = chooses_keys
+        if not own_keys(request) and any(request.keys.get(node, node) not in keywords for node in request.fed):
+            raise Refusal(request.run.site, "which tensor this run feeds is decided while the program runs")
     known = [fetching.known(outputs, each.run, deferred) for each in requests]
     if None not in known:
         with suppress(Refusal):
-            wirings = [
-                Wiring(outputs, each, asked or [], keywords) for each, asked in zip(requests, known, strict=True)
-            ]
-            return Composer(wirings, keywords).compose(), wirings
-    wirings = [Wiring(outputs, each, fetching.chosen(outputs, each), keywords) for each in requests]
-    return Composer(wirings, keywords).compose(), wirings
+            return composed([each or [] for each in known])
+    return composed([fetching.chosen(outputs, each) for each in requests])
 
 
-def _require_built_once(wirings: list[Wiring]) -> None:
-    """A pass that adds a few ops to a model on each turn of a loop would have the whole model traced each time."""
-    seen: dict[tuple[Pass, Build], Build] = {}
-    for wiring in wirings:
-        for build in wiring.builds:
-            loops = [e for e in build.executions[0].ancestors() if isinstance(e.statement, ast.For | ast.While)]
-            for older in (each for each in build.needs if any(not loop.spans(each.start) for loop in loops)):
-                other = seen.setdefault((build.code, older), build)
-                is_light = not any(node.kind in ("layer", "variable") for node in build.nodes)
-                if other is not build and is_light and other.owner is build.owner and loops[0].spans(other.start):
-                    advice = "Build them once, before the loop."
-                    raise Refusal(build.code.site, "these ops are added to the model anew for each run", advice)
+def _rebuilt(wirings: list[Wiring]) -> Iterator[Note]:
+    """Passes that add a few ops to a model on each turn of a loop."""
+    for build in {build: None for wiring in wirings for build in wiring.builds}:
+        loops = [e for e in build.executions[0].ancestors() if isinstance(e.statement, ast.For | ast.While)]
+        is_light = not any(node.kind in ("layer", "variable") for node in build.nodes)
+        if loops and is_light and any(not loops[0].spans(each.start) for each in build.needs):
+            text = "these ops are built anew on each turn of a loop, and the model is traced again if they differ"
+            yield Note.at(build.code.site, text, "Build them once, before the loop.")
 
 
 def _for_other_callers(passes: Passes) -> list[ModelStep]:
@@ -151,12 +168,14 @@ def _for_other_callers(passes: Passes) -> list[ModelStep]:
         home = build.frame.function and build.frame.function.owner
         assert isinstance(home, Class)
         body = Body((Line("net", "self", build.code.name, (), ()),), picks_from=("net",), passes_all_on=True)
-        found.setdefault(home.code, ModelStep({home: body}, ("outputs",), ()))
+        found.setdefault(home.code, ModelStep({home: body}, ("outputs",), (), takes_names=True))
     return [*found.values()]
 
 
-def _bind_what_is_still_read(slots: Slots, wirings: list[Wiring], choices: list[Choice]) -> None:
-    gone = {mark.site.node for mark in slots.facts.marked("key") if mark.values[0] in slots.roles.fed}
+def _bind_what_is_still_read(
+    slots: Slots, wirings: list[Wiring], choices: list[Choice], keywords: dict[Node, str]
+) -> None:
+    gone = {mark.site.node for mark in slots.facts.marked("key") if mark.values[0] in keywords}
     gone |= {choice.site.node for choice in choices if not choice.is_structure}
     gone |= {f.node for each in wirings if isinstance(each.asked, list) for f in each.asked if f.outputs}
     gone = {node for each in gone for node in inside(each)}

@@ -17,6 +17,7 @@ from codemods.plan import paths
 from codemods.plan.models.grouping import Passes
 from codemods.plan.models.passes import Build, origins
 from codemods.plan.models.slots import Slots
+from codemods.resolve.syntax import stored_names
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Output:
     builds: tuple[Build, ...]
     path: str
     write: Write
+    is_parameter: bool = False
+    """It is an input of a function, which gives it back only if a step needs that."""
 
     def further(self, suffix: str) -> Output:
         return replace(self, path=self.path + suffix)
@@ -72,6 +75,18 @@ class Outputs:
             return Output((builds[-1],), exported, write) if exported else None
         whole = self.of_value(holder, builds[-1].end) if isinstance(holder, Instance) else None
         return whole and replace(whole.further(f".{name}"), builds=(*builds, *whole.builds))
+
+    def of_load(self, load: Load) -> Output | None:
+        """Also for a name or a field that holds specs, and that a pass takes."""
+        if (output := self.of_write(load.write)) or not self.roles.holds_input(load.value, load.time):
+            return output
+        for build in self.passes.builds:
+            for slot in (slot for slot, write in build.inputs.items() if write is load.write):
+                if not slot.isidentifier():
+                    return Output((build,), load.cell.name, load.write)
+                if not build.owner and slot not in stored_names(build.code.statements):
+                    return Output((build,), slot, load.write, is_parameter=True)
+        return None
 
     def of_value(self, value: Value, time: int) -> Output | None:
         first = self.passes.at(value.born)
@@ -150,7 +165,7 @@ class Outputs:
                     continue
                 gives = load.frame is not execution.frame and _gives(load.execution.statement)
                 if (load.execution is execution or gives) and _holds(load, wanted, end):
-                    if output := self.of_write(load.write):
+                    if output := self.of_load(load):
                         found.append((load, output))
                         continue
                     inner = (each for each in reachable(load.value, end) if isinstance(each, Container))

@@ -49,6 +49,9 @@ class Replay:
         self._require_copyable()
         events = self.build.events
         for event in events:
+            if isinstance(event, Mark) and event.kind == "stream":
+                self._skip(event)
+        for event in events:
             if isinstance(event, Mark) and event.kind == "namespace" and event.frame is self.build.frame:
                 raise Refusal(event.site, "this call would mean something else inside a function of its own")
             if isinstance(event, Mark) and event.kind == "effect" and not self._skip(event):
@@ -91,6 +94,8 @@ class Replay:
             memory = holder.cell(CONTENTS)
             seen = (each for load in outer if not build.spans(load.cell.holder.born) for each in options(load.value))
             return id(memory) not in self._results and not any(memory in getattr(each, "memory", ()) for each in seen)
+        if any(holder.born in span for span in self._skipped):
+            return False
         if isinstance(holder, Container) and id(holder) in self._copies:
             return build.spans(holder.born) or not self._is_rebuilt(holder)
         return (
@@ -137,6 +142,7 @@ class Replay:
         )
         return not (
             is_scoped
+            or getattr(result, "kind", "") == "stream"
             or any(map(self.passes.roles.is_input, reachable(result, span.stop, fields=True)))
             or any(node.kind not in ("op", "part", "phi", "variables") for node in made)
             or any(self._is_own(holder) and not isinstance(holder, Host) for holder in outer)

@@ -1,12 +1,15 @@
 """What each pass is handed, and which of its local names later code needs."""
 
 import ast
+import sys
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from codemods.analysis.code_objects import Frame, Function, Instance, Partial, reachable
 from codemods.analysis.containers import Container
 from codemods.analysis.graph import Node
 from codemods.analysis.machine import scope_of
+from codemods.analysis.mutation import METHODS
 from codemods.analysis.trace import Load, Write
 from codemods.analysis.values import Cell, Host, Value
 from codemods.core.notes import Refusal
@@ -15,7 +18,7 @@ from codemods.plan import paths
 from codemods.plan.models.grouping import Passes
 from codemods.plan.models.passes import Build, Pass, origins
 from codemods.resolve.bindings import bindings
-from codemods.resolve.syntax import identifier, loaded_names, start, stored_names, unused
+from codemods.resolve.syntax import identifier, inside, loaded_names, root_of, start, stored_names, unused
 
 _SET_IT = "Set it to None on the other paths."
 
@@ -132,7 +135,7 @@ class Slots:
     def _bring_along(self, build: Build, load: Load) -> None:
         """A function that was defined outside the pass reads what the pass now has to itself."""
         functions = [frame.function for frame in load.frame.chain() if frame.function]
-        self.passes.pull(*(each.born for each in functions if each.closure is build.frame))
+        self.passes.pull(*(each.born for each in functions if each.closure.closure or each.closure is build.frame))
         raise Refusal(load.execution.site, f"`{load.cell.name}` reaches this code by a way that cannot be passed on")
 
     def _require_no_way_back(self, build: Build, load: Load) -> None:
@@ -281,14 +284,25 @@ def _first_store(code: Pass, name: str) -> tuple[int, int]:
 
 
 def closes_over(value: Value, build: Build) -> bool:
-    """Whether a function would see another object, or other local names, in a step than it does now."""
+    """Whether a function that runs later may see, in a step, a copy of something that does not stay the same."""
     if isinstance(value, Partial):
         return any(each is build.owner or build.spans(each.born) for each in value.args if isinstance(each, Instance))
-    if not isinstance(value, Function):
+    if not isinstance(value, Function) or not build.spans(value.born):
         return False
-    names = loaded_names([value.code])
-    homes = [
-        (name, scope_of(value.closure, name))
-        for name in names - {*bindings(value.closure.module).scopes[value.code].bound}
-    ]
-    return any(home.closure or name in build.code.slots for name, home in homes) and build.spans(value.born)
+    own = bindings(value.closure.module).scopes[value.code].bound
+    cells = [scope_of(value.closure, name).cell(name) for name in loaded_names([value.code]) - own.keys()]
+    copies = [cell for cell in cells if getattr(cell.holder, "closure", None) or cell.name in build.code.slots]
+    held = [each for cell in copies if (write := cell.at(build.end)) for each in reachable(write.value, build.end)]
+    copies += [each.contents for each in held if isinstance(each, Container)]
+    changed = (root_of(node.value) for node in inside(value.code) if _changes_its_owner(node))
+    return (
+        any(each is build.owner or (isinstance(each, Instance) and build.spans(each.born)) for each in held)
+        or any(paths.changes(cell, build.end, sys.maxsize) for cell in copies)
+        or any(isinstance(node, ast.Nonlocal) for node in inside(value.code))
+        or not {name.id for name in changed if name}.isdisjoint(cell.name for cell in copies)
+    )
+
+
+def _changes_its_owner(node: ast.AST) -> TypeGuard[ast.Attribute | ast.Subscript]:
+    is_set = isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+    return is_set or getattr(node, "attr", "") in METHODS

@@ -5,11 +5,11 @@ import ast
 from codemods.analysis.collections import may_be_same
 from codemods.analysis.graph import Node, may_both_run
 from codemods.analysis.trace import Event, Load, Made, Mark, Write
-from codemods.core.notes import Refusal
+from codemods.core.notes import Note, Refusal
 from codemods.core.program import Site
 from codemods.plan import paths
 from codemods.plan.models.grouping import Passes
-from codemods.plan.ordering import require_old_values
+from codemods.plan.ordering import late_reads, race
 from codemods.plan.requests import Request, closure, trains
 from codemods.resolve.syntax import inside
 
@@ -53,19 +53,24 @@ def _can_wait(passes: Passes, update: Node) -> bool:
     return not any(map(is_bound_to_its_place, passes.facts.events[span.start : span.stop]))
 
 
-def require_no_race(passes: Passes, request: Request, deferred: set[Site]) -> None:
-    """A step reads a variable where the code stands, and TF1 read it as soon as it could."""
+def races_of(passes: Passes, request: Request, deferred: set[Site]) -> list[Note]:
+    """A step reads a variable before it writes it. So did TF1, if the write had to wait for much and the read not."""
     nodes = sorted(request.needed, key=lambda node: node.born)
     builds = {passes.at(node.born): None for node in nodes}
     pieces = [[n for n in nodes if passes.at(n.born) is build and n.site not in deferred] for build in builds if build]
-    require_old_values(pieces, request, passes.roles)
-    updates = {node: _span(node) for node in nodes if node.kind == "effect" and trains(node)}
-    for node in filter(_reads, nodes) if updates else ():
-        is_late = any(node.born in span for update, span in updates.items() if update.site in deferred)
-        for update, span in updates.items():
-            comes_first = is_late or (update.born < node.born and update.site not in deferred)
-            if comes_first and node.born not in span and update not in node.effects and _may_change(update, node):
-                raise Refusal(node.site, "this reads variables that the same run updates")
+    notes = []
+    for read, write in late_reads(pieces, request, passes.roles):
+        above = closure([write]) - closure([read]) - {write}
+        if not trains(write) and not any(node in passes.roles.dynamic for node in above):
+            raise race(read, write)
+        text = f"TF1 left it open whether this is read before line {write.site.line} changes it; it now always is"
+        notes.append(Note.at(read.site, text))
+    updates = {node: _span(node) for node in nodes if node.site in deferred and trains(node)}
+    for node in filter(_reads, nodes) if len(updates) > 1 else ():
+        others = [update for update, span in updates.items() if node.born not in span]
+        if len(others) < len(updates) and any(_may_change(update, node) for update in others):
+            raise Refusal(node.site, "this reads variables that the same run updates")
+    return notes
 
 
 def _reads(node: Node) -> bool:

@@ -14,7 +14,7 @@ from codemods.analysis.values import Union, Value, candidates, is_pick, options
 from codemods.core.notes import Kind, Refusal
 from codemods.plan import paths
 from codemods.plan.linking import several_meanings
-from codemods.plan.models.fetching import Chosen, Fetch, evaluation
+from codemods.plan.models.fetching import Choice, Chosen, Fetch, evaluation
 from codemods.plan.models.outputs import Models, Output, Outputs, Parts, Wire
 from codemods.plan.models.passes import Build, Pass, origins
 from codemods.plan.requests import Request
@@ -43,11 +43,16 @@ class Call:
 
 class Wiring:
     def __init__(
-        self, outputs: Outputs, request: Request, asked: list[Fetch] | Chosen, keywords: dict[Node, str]
+        self,
+        outputs: Outputs,
+        request: Request,
+        asked: list[Fetch] | Chosen,
+        keywords: dict[Node, str],
+        keys: list[Choice],
     ) -> None:
         self.outputs, self.passes, self.request, self.run = outputs, outputs.passes, request, request.run
-        self.asked = asked
-        self.names = {node: keywords[request.keys.get(node, node)] for node in request.fed}
+        self.asked, self.chosen_keys = asked, keys
+        self.names = {node: keywords[key] for node in request.fed if (key := request.keys.get(node, node)) in keywords}
         """The step's parameter for each node that is fed."""
         self.paths: dict[Instance, paths.Path] = {}
         self.builds: list[Build] = []
@@ -55,7 +60,7 @@ class Wiring:
         """Paths that the run itself goes through, so that they lead to a model."""
         self._spelled = self._spelled_paths()
         made = [self.passes.at(node.born) for node in request.needed if node in self.passes.roles.stepwise]
-        self._read = {build for output in self.wanted for build in output.builds}
+        self._read = {build for output in (*self.wanted, *(key.output for key in keys)) for build in output.builds}
         self.include([*self._read, *filter(None, made)])
 
     @property
@@ -95,10 +100,7 @@ class Wiring:
         found = [Call(self.holder(build), build, dict(self._arguments(build))) for build in self.builds]
         taken = {node for build in self.builds for wire in self.outputs.wires[build].values() for node in _inputs(wire)}
         taken |= {node for build in self.builds for node in build.taps}
-        if any(
-            node not in taken and (node in self.request.needed or node.kind in ("phi", "part"))
-            for node in self.request.fed
-        ):
+        if any(node not in taken and node in self.request.needed for node in self.names):
             raise Refusal(
                 self.run.site, "which tensor this run feeds is decided while the program runs", kind=Kind.CHOICE
             )
@@ -120,6 +122,8 @@ class Wiring:
             if build not in output.builds and may_both_run(build.branches, last.branches):
                 if not now or {*origins(now)} - {*origins(write)}:
                     raise Refusal(self.run.site, f"`{write.cell.name}` was set again after this run's tensor was read")
+        if output.is_parameter:
+            last.code.exports.setdefault(write.cell.name, write.cell.name)
         return Result(self.holder(last), output.path)
 
     def _arguments(self, build: Build) -> Iterator[tuple[str, Argument]]:
@@ -168,7 +172,7 @@ class Wiring:
         keys = self.request.literal_feed.keys if self.request.literal_feed else []
         own = [node for part in (run.fetch_node, *keys) if part for node in ast.walk(part)]
         spans = [(node, span) for node in own if (span := evaluation(run, node))]
-        for choice in self.asked.choices if isinstance(self.asked, Chosen) else ():
+        for choice in (*(self.asked.choices if isinstance(self.asked, Chosen) else ()), *self.chosen_keys):
             model = getattr(choice.site.node, "value", None)
             if model and root_of(model) and choice.load.frame is run.frame:
                 spans += [(model, each) for each in choice.load.execution.evaluated.get(model, ())[-1:]]
