@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 from collections.abc import Iterator
 
 import tensorflow as tf
 
 from tfgpu_keras._internals.lookup import attribute, imported
+
+TRACING = threading.RLock()
+"""One thread traces at a time, as the numbering is global and a model's layers are not safe for threads."""
 
 
 class _OpSeeds(dict[tf.Graph, int]):
@@ -31,9 +35,10 @@ class _Counted(dict[tf.Graph, int]):
 def distinct_op_seeds(counter: Iterator[int] | None = None) -> Iterator[None]:
     """Under a global seed, each function, branch and loop numbers its random ops from zero, and would draw alike."""
     module = imported("tensorflow.python.framework.random_seed")
-    numbers = attribute(module, "_graph_to_seed_dict")
-    module._graph_to_seed_dict = _Counted(counter) if counter else _OpSeeds()
-    try:
-        yield
-    finally:
-        module._graph_to_seed_dict = numbers
+    with contextlib.nullcontext() if counter else TRACING:  # An Estimator's replicas are threads that it waits for.
+        numbers = attribute(module, "_graph_to_seed_dict")
+        module._graph_to_seed_dict = _Counted(counter) if counter else _OpSeeds()
+        try:
+            yield
+        finally:
+            module._graph_to_seed_dict = numbers

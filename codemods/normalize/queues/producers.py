@@ -35,14 +35,19 @@ class Source:
 
 def find_sources(work: Work, module: Module) -> Iterator[Source]:
     """Rewrite the file's producers, remove its readers, and give the places that took records from them."""
-    for call in calls_to(module, MATCH):
-        pattern = arguments_of(module, call)["pattern"]
-        if references(module).get(getattr(_consumer(work, Site(module, call)), "func", call)) in PRODUCERS:
-            work.replace(Site(module, call), code("sorted({}.gfile.Glob({}))", work.tf(module), pattern))
+    glob_patterns(work, module)
     for call in calls_to(module, *PRODUCERS):
         yield from _producer(work, module, call)
     for call in calls_to(module, SLICES, *READERS):
         yield (_slices if references(module)[call.func] == SLICES else _reader)(work, module, call)
+
+
+def glob_patterns(work: Work, module: Module) -> None:
+    """The files that a producer is given are listed at once, with no variable to hold them."""
+    for call in calls_to(module, MATCH):
+        pattern = arguments_of(module, call)["pattern"]
+        if references(module).get(getattr(_consumer(work, Site(module, call)), "func", call)) in PRODUCERS:
+            work.replace(Site(module, call), code("sorted({}.gfile.Glob({}))", work.tf(module), pattern))
 
 
 def _consumer(work: Work, site: Site) -> ast.AST | None:

@@ -12,7 +12,7 @@ from codemods.resolve.references import references
 from codemods.resolve.syntax import unused
 from codemods.resolve.usages import Usages, function_of, identifiers
 from codemods.symbols import lookup
-from codemods.symbols.queue_names import QUEUE_SYMBOLS
+from codemods.symbols.queue_names import IN_DATASETS
 
 ADVICE = "Read the data with tf.data: https://www.tensorflow.org/guide/data"
 
@@ -64,7 +64,7 @@ class Work:
 
     def require_none_left(self, copies: dict[Module, Module]) -> None:
         for old, new in copies.items():
-            for name in filter(QUEUE_SYMBOLS.__contains__, references(new).values()):
+            for name in filter(IN_DATASETS.__contains__, references(new).values()):
                 nodes = [node for node, other in references(old).items() if other == name]
                 node = next((node for node in nodes if not bindings(old).call_of(node)), nodes[0])
                 symbol = lookup(name)
