@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from codemods.analysis import library, objects, sessions, tensors
+from codemods.analysis import library, objects, queue_ops, sessions, tensors, thread_work
 from codemods.analysis.code_objects import Class, Frame, Function, Instance, Method, Partial, has_method, is_cell
 from codemods.analysis.containers import Container, Entries, Entry, Mapping, Record, key_of
 from codemods.analysis.graph import Graph, Node, Session
@@ -56,6 +56,8 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
 def call(m: Machine, callee: Value, made: Call) -> Value:
     if isinstance(callee, Method) and isinstance(callee.receiver, Node | Session) and callee.name in ("run", "eval"):
         _require_feedable(made)
+    if result := queue_ops.call(m, callee, made) or thread_work.call(m, callee, made):
+        return result
     match callee:
         case Union():
             found = [option for option in candidates(callee) if _takes(option, len(made.args), made)]

@@ -164,8 +164,8 @@ def escape(m: Machine, values: Iterable[Value], node: ast.AST, where: str) -> No
             for _ in range(2):
                 m.fork(partial(_call_blindly, m, leaf, node), lambda: None)
             if len(m.facts.runs) > started and any(word in where for word in ("thread", "multiprocessing", "futures")):
-                reason = "the session is run from another thread or process"
-                raise m.refuse(node, reason, "Make every run in the main thread.")
+                reason = "the session is run from another process, or from a thread that the analysis cannot follow"
+                raise m.refuse(node, reason, "Use `threading.Thread`, with its arguments written out.")
 
 
 def _call_blindly(m: Machine, callee: Value, node: ast.AST) -> Value:

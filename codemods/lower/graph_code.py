@@ -19,6 +19,7 @@ from codemods.plan.models.grouping import owner_of
 from codemods.plan.models.model_planner import plan_models
 from codemods.plan.operands import constant_labels, float_operands
 from codemods.plan.planner import first_uses, plan
+from codemods.plan.queue_limits import has_queues, require_one_session
 from codemods.plan.requests import Request, requests_of, trains
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.old_arrays import keep_old_meanings
@@ -36,7 +37,8 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
     """By the first lowering that can. If none can, the refusal is that of the one which suits the program."""
     facts = _analysed(program, options, effort)
     program, requests, refusals = facts[0], requests_of(facts[1]), []
-    for lowering in _lowerings(facts[1]):
+    require_one_session(facts[1], requests)
+    for lowering in [_as_models] if has_queues(facts[1]) else _lowerings(facts[1]):
         try:
             return _simplifying(lowering, *facts, requests, earlier, lambda p: _analysed(p, options, effort))
         except Refusal as refusal:

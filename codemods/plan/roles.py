@@ -16,7 +16,7 @@ from codemods.analysis.trace import Entered, Execution, Facts, Load, Made, Mark,
 from codemods.analysis.values import Cell, Holder, Host, Value
 from codemods.core.notes import Refusal
 from codemods.plan.hints import Hints
-from codemods.plan.requests import Request
+from codemods.plan.requests import Request, closure
 from codemods.resolve.syntax import inside, is_compound, jumps_out, outer_reads
 
 _GRAPH_ONLY = frozenset(["placeholder", "effect", "layer", "summary", "metric", "update", "gradient", "collection"])
@@ -161,6 +161,7 @@ class Roles:
         before = len(self.steps), len(self.stepwise), len(self.eager)
         self.eager = {request for request in self.eager if not self.stepwise & request.needed}
         live = {node for request in self.requests if request not in self.eager for node in request.needed}
+        live |= closure(v for mark in self.facts.marked("in background") for v in mark.values if isinstance(v, Node))
         inline = ((r, node) for r in self.eager for node in r.needed)
         exempt = {node for request, node in inline if request.run.started <= node.born < request.run.time}
         for node in self.facts.nodes:

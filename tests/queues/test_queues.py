@@ -6,7 +6,7 @@ import pytest
 
 from codemods.core.notes import Refusal
 from codemods.lower import native
-from codemods.normalize.queues import to_datasets
+from codemods.normalize.queues import as_datasets
 from codemods.verify.check import check
 from tests.both_sides import on_tf1, on_tf2, program
 from tests.queues.programs import PROGRAMS, START, script, write_data
@@ -26,7 +26,7 @@ def migrated(text):
 
 
 def converted(text):
-    after, _ = to_datasets(program(START + textwrap.dedent(text).lstrip("\n")))
+    after, _ = as_datasets(program(START + textwrap.dedent(text).lstrip("\n")))
     return after.modules[0].text.removeprefix(START)
 
 
@@ -102,7 +102,7 @@ def test_a_helper_in_another_file_gives_a_dataset():
     main = (
         f"{START}import inputs\nx = inputs.read(tf.train.string_input_producer(['a']))\nxs = tf.train.batch([x], 2)\n"
     )
-    after, _ = to_datasets(program(main, inputs=helper))
+    after, _ = as_datasets(program(main, inputs=helper))
     assert "dataset = inputs.read(filenames)\n" in after.modules[0].text
     assert after.modules[1].text.endswith("    return dataset.map(decode_record)\n")
 

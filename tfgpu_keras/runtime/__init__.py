@@ -48,6 +48,7 @@ __all__ = [
     "optimizers",
     "pick",
     "projector",
+    "queues",
     "returns_numpy",
     "rnn",
     "schedules",

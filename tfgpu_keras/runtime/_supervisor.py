@@ -8,7 +8,7 @@ from typing import Literal
 
 import tensorflow as tf
 
-from tfgpu_keras.runtime import weights
+from tfgpu_keras.runtime import queues, weights
 from tfgpu_keras.runtime._saver import Saver
 from tfgpu_keras.runtime._store import current
 from tfgpu_keras.runtime.summaries import FileWriter
@@ -38,8 +38,16 @@ class Supervisor:
         self._error: BaseException | None = None
 
     def start(self) -> None:
-        """Restore the folder's latest checkpoint, if it has one, and begin to save."""
+        """Restore the folder's latest checkpoint, if it has one, begin to save, and start the queue runners."""
         self._stopped.clear()
+        self._resume()
+        with self.graph.as_default():
+            queues.start_queue_runners(coord=self)
+
+    def wait_for_stop(self) -> None:
+        self._stopped.wait()
+
+    def _resume(self) -> None:
         if not (self.saver and self._logdir):
             return
         os.makedirs(self._logdir, exist_ok=True)

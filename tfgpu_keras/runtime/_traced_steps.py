@@ -12,7 +12,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfgpu_keras._internals import pruning
-from tfgpu_keras._internals.op_seeds import distinct_op_seeds
+from tfgpu_keras._internals.op_seeds import TRACING, distinct_op_seeds
 from tfgpu_keras.runtime._calls import returns_numpy
 from tfgpu_keras.runtime._demand import Demand, demand
 from tfgpu_keras.runtime._passes import Built, Input, probe
@@ -40,7 +40,7 @@ class traced_step:
             return self
         steps = vars(instance).setdefault("_traced_steps", {})
         if self not in steps:
-            steps[self] = traced_step(self._body.__get__(instance, owner))
+            steps.setdefault(self, traced_step(self._body.__get__(instance, owner)))
         return steps[self]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
@@ -50,7 +50,8 @@ class traced_step:
         if len(given) > len(self._names) or not kwargs.keys().isdisjoint(self._names[: len(given)]):
             inspect.signature(self._body).bind(*args, **kwargs)
         inputs = {k: v for k, v in (*zip(self._names, given, strict=False), *kwargs.items()) if v is not None}
-        trace = self._trace(choices, inputs)
+        with TRACING:
+            trace = self._trace(choices, inputs)
         return trace.run(*[inputs[name] for name in trace.names])
 
     @property

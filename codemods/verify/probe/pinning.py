@@ -87,7 +87,7 @@ def _pin_order() -> None:
     """
     from tensorflow.python.data.ops import dataset_ops
     from tensorflow.python.eager import context
-    from tensorflow.python.ops import data_flow_ops, gen_dataset_ops, gen_random_ops
+    from tensorflow.python.ops import gen_data_flow_ops, gen_dataset_ops, gen_random_ops
 
     shuffle = dataset_ops.DatasetV2.shuffle
 
@@ -99,13 +99,11 @@ def _pin_order() -> None:
             return self
         return shuffle(self, buffer_size, seed, True)
 
-    def in_order(
-        capacity: int, min_after_dequeue: int, dtypes: Any, shapes: Any = None, names: Any = None, *_: Any, **__: Any
-    ) -> Any:
-        return data_flow_ops.FIFOQueue(capacity, dtypes, shapes, names)
+    def in_order(min_after_dequeue: int, seed: int, seed2: int, **options: Any) -> Any:
+        return gen_data_flow_ops.fifo_queue_v2(**options)
 
     gen_random_ops.random_shuffle = lambda value, **_: tf.identity(value)
-    data_flow_ops.RandomShuffleQueue = in_order
+    gen_data_flow_ops.random_shuffle_queue_v2 = in_order
     dataset_ops.DatasetV2.shuffle = if_seeded
     gen_dataset_ops.shuffle_dataset = tf.raw_ops.ShuffleDataset = lambda input_dataset, **_: input_dataset
 
