@@ -36,6 +36,8 @@ def attempt(stage: ModuleType, program: Program, sources: dict[Path, Source]) ->
         rewrite = stage.migrate(program)
         if rewrite is None:
             return []
+        if stage is KERAS:
+            KERAS.require_readable_files(program, rewrite, (source.module for source in sources.values()))
         check(program, rewrite, native=stage not in (FALLBACK, PLAIN))
     except Refusal as refusal:
         return refusal.notes

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from codemods.core.notes import Blockers, Kind, Refusal, Rewrite, about
 from codemods.core.program import Module, Program, Site
-from codemods.emit.code import Keyword
+from codemods.emit.arguments import Arguments
+from codemods.emit.code import Keyword, code
 from codemods.emit.names import Names, names_for, written
 from codemods.lower import fallback
 from codemods.lower.fallback.redirect import written_against
@@ -20,13 +21,28 @@ from codemods.resolve.bindings import bindings
 from codemods.resolve.first_use import guess_first_use
 from codemods.resolve.reached import reached
 from codemods.resolve.references import imported, references
+from codemods.resolve.syntax import is_none
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.old_arrays import keep_old_meanings
 from codemods.rules.renames import is_skipped, rewrite_symbols
 from codemods.symbols import lookup
-from codemods.symbols.estimator_names import ESTIMATORS, GRAPH_PACKAGES, REFUSED_KEYWORDS, STRATEGIES, WITH_ESTIMATORS
+from codemods.symbols.estimator_names import (
+    ESTIMATORS,
+    GRAPH_PACKAGES,
+    HEADS,
+    REFUSED_KEYWORDS,
+    STRATEGIES,
+    WITH_ESTIMATORS,
+)
 
-_GRAPH_ONLY = ("initialized_value", "make_initializable_iterator", "output_shapes", "output_types", "is_initialized")
+_GRAPH_ONLY = (
+    "initialized_value",
+    "make_initializable_iterator",
+    "output_shapes",
+    "output_types",
+    "is_initialized",
+    "create_loss",
+)
 _EAGER_ONLY = ("optimizers.", "Saver", "summaries.", "Iterator", "estimator.")
 _IN_BOTH_MODES = ("estimator.Optimizer", "estimator.CrossShardOptimizer")
 
@@ -88,6 +104,9 @@ def _rewrite_name(site: Site, name: str, names: Names) -> bool:
         count = [Keyword("count", word.value) for word in call.keywords]
         names.editor.replace(call, "{}.device_strategy({})", names.module("tfgpu_keras"), count)
         return True
+    if name in HEADS and call:
+        _head_arguments(Site(site.module, call), Arguments(call, HEADS[name].split()), name, names)
+        new = "estimator.Head"
     if name == "tf.placeholder" and _serves(site):
         new = "estimator.serving_input"
     if not new and symbol and symbol.kind == "structural":
@@ -100,6 +119,20 @@ def _rewrite_name(site: Site, name: str, names: Names) -> bool:
     home = names.tf if first == "tf" else names.member("tfgpu_keras", first) if first == "estimator" else None
     names.editor.replace(node, "{}", home + dot + rest if home else names.runtime(new))
     return True
+
+
+def _head_arguments(site: Site, arguments: Arguments, name: str, names: Names) -> None:
+    for item in arguments.items:
+        item.keyword = item.parameter
+        if item.parameter not in HEADS[name].replace("thresholds", "").split():
+            item.dropped = True
+            if not is_none(item.value):
+                raise Refusal(site, f"a native head does not take `{item.parameter or ast.unparse(item.value)}`")
+    if "n_classes" not in HEADS[name] and "binary" in name:
+        arguments.add("n_classes", code("2"))
+    if ".contrib." in name and not arguments.get("loss_reduction"):
+        arguments.add("loss_reduction", code("{}", names.runtime("losses.Reduction.SUM_OVER_BATCH_SIZE")))
+    arguments.apply(names.editor)
 
 
 def _serves(site: Site) -> bool:

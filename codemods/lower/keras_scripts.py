@@ -1,7 +1,7 @@
 """Bring a TF1-era Keras program, one that runs no graph of its own, to Keras 3."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from codemods.core.notes import Blockers, Kind, Note, Refusal, Rewrite, about
@@ -21,13 +21,15 @@ from codemods.rules.keras3.graph_idioms import refuse_graph_idioms
 from codemods.rules.keras3.idle_sessions import remove_sessions
 from codemods.rules.keras3.keywords import rewrite_train_optimizers
 from codemods.rules.keras3.moved_names import missing
-from codemods.rules.keras3.rejected import rejected
+from codemods.rules.keras3.rejected import in_other_formats, rejected
 from codemods.rules.keras3.releases import assumed, release_of
+from codemods.rules.keras3.subclasses import unkept_layers, use_subclasses, whole_saves
 from codemods.rules.keras3.unkept import unkept
 from codemods.rules.numpy_scipy import rewrite_libraries
 from codemods.rules.renames import rewrite_reference
 from codemods.rules.uses import Context
 from codemods.symbols import lookup
+from codemods.symbols.keras_names import HAS_SUBCLASSES, Release
 
 __all__ = ["migrate"]
 
@@ -39,6 +41,25 @@ def migrate(program: Program) -> Rewrite | None:
     """None if it is not a Keras program. Raises Refusal."""
     if not uses_keras(program):
         return None
+    release = release_of(program)
+    try:
+        return _rewrite(program, release, subclassed=False)
+    except Refusal:
+        if release not in HAS_SUBCLASSES or not (is_dated(program) or any(map(breaks_on_tf2, program.modules))):
+            raise
+    return _rewrite(program, release, subclassed=True)
+
+
+@about(Kind.KERAS)
+def require_readable_files(program: Program, rewrite: Rewrite, project: Iterable[Module]) -> None:
+    """A script that calls `load_model` stays on Keras 2, which cannot build a model from Keras 3's account of it."""
+    if any("import keras2" in text for text in rewrite.texts.values()) and (saves := whole_saves(program)):
+        for module in (module for module in project if "load_model" in module.text):
+            raise Refusal(saves[0], f"{module.path.name} may load this file, which it could not if Keras 3 wrote it")
+
+
+def _rewrite(program: Program, release: Release, *, subclassed: bool) -> Rewrite | None:
+    """`subclassed` puts the classes of tfgpu_keras.keras2 in the place of Keras 3's own."""
     names = names_for(program.modules)
     notes: list[Note] = []
     done = remove_sessions(names, notes)
@@ -59,8 +80,12 @@ def migrate(program: Program) -> Rewrite | None:
     context = Context(program.modules, notes=[*notes, *gpu_notes])
     on_tf1 = any(map(breaks_on_tf2, program.modules))
     dated = is_dated(program)
-    release = release_of(program)
-    doubts = [*rejected(program, certain=True), *unkept(program, release)] if dated or on_tf1 else []
+    doubts = [*unkept(program, release, subclassed=subclassed)] if dated or on_tf1 else []
+    if subclassed:
+        doubts += [*in_other_formats(program)] * (release is Release.TF1) + [*unkept_layers(program)]
+        done |= use_subclasses(program, names, release, context.notes)
+    elif dated or on_tf1:
+        doubts = [*rejected(program, certain=True), *doubts]
     blockers = Blockers(Note.at(*doubt) for doubt in doubts if is_reached(program.entries, doubt[0].node))
     for module in program.modules:
         if dated or on_tf1:

@@ -46,6 +46,7 @@ WITH_ESTIMATORS = {
     **_in("contrib.rnn", "rnn", _CELLS),
     **_in("contrib.training", "hparams", "HParams"),
     **_in("contrib.data", "tf.data.experimental", "map_and_batch parallel_interleave shuffle_and_repeat"),
+    **_in("python.ops.losses.losses python.ops.losses.losses_impl", "losses", "Reduction"),
     "tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY": "tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY",
     "tf.contrib.framework.init_from_checkpoint": "estimator.init_from_checkpoint",
     "tf.data.make_one_shot_iterator": "Iterator",
@@ -54,6 +55,21 @@ WITH_ESTIMATORS = {
     "tf.reset_default_graph": "weights.reset",
 }
 """A new name starts with "tf", with "estimator" for tfgpu_keras.estimator, or with a name of the runtime."""
+
+_CANNED_HEADS = "tf.python.estimator.canned.head._"
+_BINARY = "weight_column thresholds label_vocabulary loss_reduction"
+_CLASSES = "n_classes weight_column label_vocabulary loss_reduction"
+_NUMBERS = "weight_column label_dimension loss_reduction"
+HEADS = {
+    f"{_CANNED_HEADS}binary_logistic_head_with_sigmoid_cross_entropy_loss": _BINARY,
+    f"{_CANNED_HEADS}binary_logistic_or_multi_class_head": _CLASSES,
+    f"{_CANNED_HEADS}multi_class_head_with_softmax_cross_entropy_loss": _CLASSES,
+    f"{_CANNED_HEADS}regression_head": _NUMBERS,
+    "tf.contrib.estimator.binary_classification_head": _BINARY,
+    "tf.contrib.estimator.multi_class_head": _CLASSES,
+    "tf.contrib.estimator.regression_head": _NUMBERS,
+}
+"""Functions that become `estimator.Head`, with their first parameters. Contrib's take the mean of a batch's losses."""
 
 ESTIMATORS = re.compile(r"estimator\.\w*(Estimator|Classifier|Regressor)")
 STRATEGIES = ("tf.contrib.distribute.MirroredStrategy", "tf.distribute.MirroredStrategy")

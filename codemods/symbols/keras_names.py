@@ -117,24 +117,25 @@ OLD_DEFAULTS = [
 """For a pattern of paths below tf.keras, what some releases did, as Keras 3's arguments."""
 
 _NORMALIZES = r"layers\.BatchNormalization|applications\.(\w+\.)?[A-Z]\w+"
+_ZERO_WEIGHTS = "Keras 2.2 left samples of weight zero out of its means"
+_CUSTOM = "Keras 3 builds and calls a custom layer otherwise"
+_DROPPED = "Keras 3 has dropped {}, or gives it another meaning"
 UNKEPT = [
     (_NORMALIZES, "", _2_2, "Keras 2.2's batch normalization corrected the bias of its moving averages"),
     (r"\.trainable= | trainable=", _NORMALIZES, _ON_TF1, "a frozen batch normalization now ignores the batch"),
     (r"\.trainable=", "several compiles", _ALL, "Keras 3 does not remember what was trainable at each `compile`"),
-    (r"(sample|class)_weight=.*", "", _2_2, "Keras 2.2 left samples of weight zero out of its means"),
+    (r"class_weight=.*", "", _2_2, _ZERO_WEIGHTS),
+    (r"restore_best_weights=", "", _ON_TF1, "Keras 3 restores the best weights even if training was not stopped"),
     (r"mask_zero= | layers\.Masking", "", _ON_TF1, "Keras 3 averages over masked steps in another way"),
     (r"activity_regularizer= | layers\.ActivityRegularization", "", _ALL, "activity penalties are scaled otherwise"),
-    (r"backend\.batch_dot", "", (*_2_2, Release.TF1), "`batch_dot` has changed its meaning above three dimensions"),
-    (r"(loss|outputs?)=\[\] | loss_weights=.*", r"\.compile", _ALL, "Keras 3 pairs outputs and metrics otherwise"),
-    (r"'acc(uracy)?'", "wide binary loss", _ON_TF1, "Keras 3 picks the kind of accuracy by shapes, not by loss"),
     (
-        r"'(hard_sigmoid|cosine(_proximity)?|logcosh|kullback_leibler_divergence|val_(mean|weighted)_\w+)'"
-        r"| \w+\.hard_sigmoid | \.metrics_names | \.validation_data | sample_weight_mode= | add_weight\(name\)",
+        r"'(hard_sigmoid|cosine(_proximity)?|logcosh|kullback_leibler_divergence)'"
+        r"| \w+\.hard_sigmoid | \.validation_data | sample_weight_mode= | add_weight\(name\)",
         "",
         _ALL,
-        "Keras 3 has dropped {}, or gives it another meaning",
+        _DROPPED,
     ),
-    (r"class:(layers|engine|models|Model)\b[\w.]*", "", _ON_TF1, "Keras 3 builds and calls a custom layer otherwise"),
+    (r"class:(?!layers\.Layer$)(layers|engine|models|Model)\b[\w.]*", "", _ON_TF1, _CUSTOM),
     (r"class:optimizers[\w.]*", "", _ALL, "Keras 3's optimizers have other methods to override"),
     (r"class:callbacks.*:on_(train_)?batch_end", "", _ON_TF1, "Keras 3 logs a running mean, not the batch's loss"),
     (r"\.to_json | models\.model_from_\w+", "", _ALL, "Keras 2 and Keras 3 cannot read each other's architectures"),
@@ -143,6 +144,42 @@ UNKEPT = [
 
 Signs are `path.below.keras`, `.attribute`, `.assigned=`, `keyword=`, `keyword=[]` for several values, `'text'`,
 `class:base` and `class:base:method`."""
+
+HAS_SUBCLASSES = (Release.KERAS_2_2, Release.TF1)
+"""The releases whose ways tfgpu_keras.keras2 has."""
+
+KEPT_BY_SUBCLASSES = [
+    (r"sample_weight=.*", "", _2_2, _ZERO_WEIGHTS),
+    (r"backend\.batch_dot", "", HAS_SUBCLASSES, "`batch_dot` has changed its meaning above three dimensions"),
+    (r"(loss|outputs?)=\[\] | loss_weights=.*", r"\.compile", _ALL, "Keras 3 pairs outputs and metrics otherwise"),
+    (r"'acc(uracy)?'", "wide binary loss", _ON_TF1, "Keras 3 picks the kind of accuracy by shapes, not by loss"),
+    (r"'val_(mean|weighted)_\w+' | \.metrics_names", "", _ALL, _DROPPED),
+    (r"class:layers\.Layer", "", _ON_TF1, _CUSTOM),
+]
+"""Rows like those of `UNKEPT`, for which tfgpu_keras.keras2 is enough."""
+
+UNKEPT_BY_SUBCLASSES = [
+    (
+        r"applications\.(\w+\.)?[A-Z]\w+ | models\.(load|save|clone)_model | wrappers\..*",
+        "",
+        _ALL,
+        "{} deals in Keras 3's own models and files, and this program needs Keras 2's",
+    ),
+    (
+        r"metrics\.[A-Z]\w+ | save_freq= | save_format= | load_weights_on_restart= | cpu_relocation= | reshape="
+        r"| reset_metrics= | stateful= | \.add_loss | \.add_metric | \.(non_)?trainable_weights= | \.loss(_weights)?=",
+        "",
+        _ALL,
+        "Keras 3 has no way to keep what {} did",
+    ),
+    (
+        r"by_name= | '(val_)?(activation|concatenate|conv\dd|dense|dropout|flatten|input|lambda|lstm|model)_\d+\w*'",
+        "",
+        _2_2,
+        "Keras 2.2 counted the names of layers from one, and Keras 3 counts from none",
+    ),
+]
+"""And those that concern only a program that needs it."""
 
 _STARRED = {
     "tf.keras.layers": r"""

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 ORDER = {
     "codemods": "core project symbols resolve analysis plan emit normalize rules verify lower report pipeline cli",
-    "tfgpu_keras": "_extras _internals nvml devices doctor guard runtime compat estimator",
+    "tfgpu_keras": "_extras _internals nvml devices doctor guard runtime compat estimator keras2",
 }
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

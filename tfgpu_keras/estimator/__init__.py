@@ -20,6 +20,7 @@ from tfgpu_keras.estimator._export import (
     build_raw_serving_input_receiver_fn,
     serving_input,
 )
+from tfgpu_keras.estimator._heads import Head
 from tfgpu_keras.estimator._hooks import (
     CheckpointSaverHook,
     LoggingTensorHook,
@@ -73,6 +74,7 @@ __all__ = [
     "EstimatorSpec",
     "EvalSpec",
     "FinalExporter",
+    "Head",
     "InputPipelineConfig",
     "LatestExporter",
     "LinearClassifier",

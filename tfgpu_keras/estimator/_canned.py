@@ -80,7 +80,7 @@ class _Canned(Estimator):
         super().__init__(self._model, **own)
 
     def _model(self, features: Mapping[str, object], labels: tf.Tensor, mode: str) -> EstimatorSpec:
-        parts, units, logits, chosen = self._parts, self._head.units, [], {}
+        parts, units, logits, chosen = self._parts, self._head.logits_dimension, [], {}
         if parts.dnn_feature_columns:
             with weights.scope("dnn"):
                 logits.append(parts.deep(features, units, mode == ModeKeys.TRAIN))
@@ -93,10 +93,10 @@ class _Canned(Estimator):
 
         def train(loss: tf.Tensor) -> object:
             updates = [_optimizer(*chosen[part]).minimize(loss, var_list=weights.trainable(part)) for part in chosen]
-            with tf.control_dependencies([*updates, *weights.collection(weights.Keys.UPDATE_OPS)]):
+            with tf.control_dependencies(updates):
                 return weights.global_step().assign_add(1)
 
-        return self._head.spec(features, labels, mode, tf.add_n(logits), train)
+        return self._head.create_estimator_spec(features, mode, tf.add_n(logits), labels, train_op_fn=train)
 
     def _name_in_checkpoints(self, variable: tf.Variable) -> str:
         """TF1's variables were in partitions, of which the names of their slots kept a piece."""

@@ -1,4 +1,4 @@
-"""From a canned Estimator's logits to its predictions, loss and metrics."""
+"""From a model's logits to its predictions, loss and metrics."""
 
 from __future__ import annotations
 
@@ -11,30 +11,34 @@ from tfgpu_keras.estimator._columns import Column, input_layer
 from tfgpu_keras.estimator._export import ClassificationOutput, PredictOutput, RegressionOutput
 from tfgpu_keras.estimator._inputs import index_table_from_tensor
 from tfgpu_keras.estimator._specs import EstimatorSpec, ExportOutput, Metrics, ModeKeys
-from tfgpu_keras.runtime import losses, metrics, summaries
+from tfgpu_keras.runtime import losses, metrics, summaries, weights
+from tfgpu_keras.runtime.optimizers._base import Optimizer
 
 
 @dataclass
 class Head:
-    n_classes: int | None
+    n_classes: int | None = None
     """None for regression."""
-    label_dimension: int
-    weight_column: str | Column | None
-    label_vocabulary: Sequence[str] | None
-    loss_reduction: str
+    label_dimension: int = 1
+    weight_column: str | Column | None = None
+    label_vocabulary: Sequence[str] | None = None
+    loss_reduction: str = losses.Reduction.SUM
 
     @property
-    def units(self) -> int:
+    def logits_dimension(self) -> int:
         return {None: self.label_dimension, 2: 1}.get(self.n_classes) or self.n_classes or 0
 
-    def spec(
+    def create_estimator_spec(
         self,
         features: Mapping[str, object],
-        labels: tf.Tensor,
         mode: str,
         logits: tf.Tensor,
-        train: Callable[[tf.Tensor], object],
+        labels: tf.Tensor | None = None,
+        optimizer: Optimizer | None = None,
+        train_op_fn: Callable[[tf.Tensor], object] | None = None,
+        regularization_losses: Sequence[tf.Tensor] | None = None,
     ) -> EstimatorSpec:
+        logits = tf.ensure_shape(tf.cast(logits, tf.float32), [None, self.logits_dimension])
         predictions, outputs = self._predictions(logits)
         if mode == ModeKeys.PREDICT:
             return EstimatorSpec(mode, predictions, export_outputs={**outputs, "predict": PredictOutput(predictions)})
@@ -47,11 +51,20 @@ class Head:
             each = tf.nn.sparse_softmax_cross_entropy_with_logits(labels[:, 0], logits)[:, None]
         share = tf.ones_like(each) * self._weights(features)
         loss = losses.compute_weighted_loss(each, share, reduction=self.loss_reduction)
+        penalty = tf.add_n(regularization_losses) if regularization_losses else None
+        loss = loss if penalty is None else loss + penalty
         if mode == ModeKeys.EVAL:
             found = {"average_loss": metrics.mean(each, share), **self._metrics(labels, predictions, share)}
+            found |= {} if penalty is None else {"regularization_loss": metrics.mean(penalty)}
             return EstimatorSpec(mode, predictions, loss, eval_metric_ops=found)
         summaries.scalar("average_loss", tf.reduce_sum(each * share) / tf.reduce_sum(share))
-        return EstimatorSpec(mode, predictions, loss, train(loss))
+        if optimizer and not train_op_fn:
+            update: object = optimizer.minimize(loss, weights.global_step())
+        elif train_op_fn and not optimizer:
+            update = train_op_fn(loss)
+        else:
+            raise ValueError("To train, a head needs an optimizer or a train_op_fn, and not both.")
+        return EstimatorSpec(mode, predictions, loss, tf.group(update, *weights.collection(weights.Keys.UPDATE_OPS)))
 
     def _predictions(self, logits: tf.Tensor) -> tuple[dict[str, tf.Tensor], dict[str, ExportOutput]]:
         if self.n_classes is None:

@@ -6,11 +6,12 @@ from codemods.core.notes import Note, Refusal
 from codemods.core.program import Program
 from codemods.emit.names import Names, names_for
 from codemods.resolve.reached import is_reached
-from codemods.resolve.references import is_tf1, uses_keras
+from codemods.resolve.references import imported, is_tf1, uses_keras
 from codemods.rules.keras3.keywords import rewrite_arguments
 from codemods.rules.keras3.methods import rewrite_methods
 from codemods.rules.keras3.moved_names import rewrite_paths
 from codemods.rules.keras3.rejected import rejected
+from codemods.rules.keras3.subclasses import SUBCLASSES
 
 
 def needs_migration(program: Program) -> bool:
@@ -20,6 +21,8 @@ def needs_migration(program: Program) -> bool:
 
 def is_dated(program: Program) -> bool:
     """Whether it uses something of Keras that Keras 3 has dropped or ignores."""
+    if any(SUBCLASSES in imported(module).values() for module in program.modules):
+        return False
     if any(is_reached(program.entries, site.node) for site, _ in rejected(program, certain=False)):
         return True
     try:

@@ -46,6 +46,8 @@ def rewrite_arguments(program: Program, names: Names, *, certain: bool) -> None:
             change_keywords(arguments, ["alpha>negative_slope"])
         elif path in ("Input", "layers.Input") and (shape := arguments.get("shape")):
             shape.new_value = code("({},)", shape.value) if isinstance(literal(shape.value), int) else None
+        elif path == "layers.Dense":
+            _plain_units(module, arguments)
         _refuse_the_rest(names, arguments, path)
         arguments.apply(names.editor)
 
@@ -63,6 +65,8 @@ def _refuse_the_rest(names: Names, arguments: Arguments, path: str) -> None:
         if item.keyword not in _NO_COUNTERPART or not path.startswith(("layers.", "callbacks.", "optimizers.")):
             continue
         if path == "layers.InputLayer" or (path, item.keyword) == ("layers.Embedding", "weights"):
+            continue
+        if path == "callbacks.ModelCheckpoint" and names.editor.is_replaced(arguments.call.func):
             continue
         item.dropped = (item.keyword, literal(item.value)) in (("period", 1), ("schedule_decay", 0.004))
         if not item.dropped:
@@ -97,6 +101,13 @@ def _touches_rate(module: Module) -> bool:
         if node.attr in ("lr", "learning_rate") and (is_made or getattr(source, "attr", "") == "optimizer"):
             return True
     return any(name in _SETS_RATE for name in references(module).values())
+
+
+def _plain_units(module: Module, arguments: Arguments) -> None:
+    """Keras 3 takes no integer of NumPy's."""
+    for item in (item for item in arguments.items if item.keyword == "units" or item.node in arguments.call.args[:1]):
+        if spellings(module).get(getattr(bindings(module).only_value(item.value), "func", item.value)) == "numpy.prod":
+            item.new_value = code("int({})", item.value)
 
 
 def _kernel_size(arguments: Arguments) -> None:

@@ -56,6 +56,10 @@ def rewrite_methods(program: Program, names: Names, notes: list[Note]) -> set[as
             editor.remove(statement)
         elif method == "compile":
             _accuracy_key(program, editor, call)
+        elif method == "next" and not call.args and _is_flow(program, Site(module, call.func.value)):  # type: ignore[attr-defined]
+            editor.replace(call, "next({})", call.func.value)  # type: ignore[attr-defined]
+        elif output := _closed_over(module, call):
+            editor.replace(call, "{}", output)
     for node in found.attributes:
         if (
             node.attr == "lr"
@@ -67,6 +71,21 @@ def rewrite_methods(program: Program, names: Names, notes: list[Note]) -> set[as
             editor.rename(node, "shape")
     _rate_key(program, editor)
     return done
+
+
+def _is_flow(program: Program, site: Site) -> bool:
+    callees = (getattr(value.node, "func", None) for value in Usages(program).values(site))
+    return any(getattr(each, "attr", "") in ("flow", "flow_from_dataframe", "flow_from_directory") for each in callees)
+
+
+def _closed_over(module: Module, call: ast.Call) -> ast.expr | None:
+    """In a graph, `Lambda(lambda x: layer.output)(inputs)` was that output."""
+    match call.func:
+        case ast.Call(func=kind, args=[ast.Lambda(args=taken, body=ast.Attribute(attr="output") as body)], keywords=[]):
+            used = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
+            if references(module).get(kind) == "tf.keras.layers.Lambda" and used.isdisjoint(a.arg for a in taken.args):
+                return body
+    return None
 
 
 def _rate_key(program: Program, editor: Editor) -> None:

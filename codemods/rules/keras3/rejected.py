@@ -38,6 +38,15 @@ def rejected(program: Program, *, certain: bool) -> Iterator[tuple[Site, str]]:
                     yield batch, "Keras 3 takes batches as tuples that hold no lists: `(x,)`, `(x, y)`, `((x1, x2), y)`"
 
 
+def in_other_formats(program: Program) -> Iterator[tuple[Site, str]]:
+    """The files for which TensorFlow 1.15 may have chosen a format of its own, by their names."""
+    usages = Usages(program)
+    for module, call in [(m, call) for m in program.modules for call in bindings(m).calls]:
+        if _endings(program, module, call, ()) and (given := _arguments(call, "filepath")):
+            if not all(_ends_in(tail, (*_HDF5, ".keras")) for tail in _tails(usages, Site(module, given[0]))):
+                yield Site(module, call), "this file may be a TensorFlow checkpoint, which Keras 3 does not know"
+
+
 def _endings(program: Program, module: Module, call: ast.Call, older: tuple[str, ...]) -> tuple[str, ...]:
     """Those that a call accepts, if it takes a model's file."""
     name, whole = references(module).get(call.func, ""), (".keras", *older)

@@ -11,12 +11,12 @@ from codemods.resolve.references import references
 from codemods.resolve.usages import is_external
 from codemods.rules.keras3.methods import layer_widths
 from codemods.symbols import canonical
-from codemods.symbols.keras_names import UNKEPT, Release, dropped_members
+from codemods.symbols.keras_names import KEPT_BY_SUBCLASSES, UNKEPT, UNKEPT_BY_SUBCLASSES, Release, dropped_members
 
 _REWRITTEN = ("evaluate_generator", "fit_generator", "predict_generator")
 
 
-def unkept(program: Program, release: Release) -> Iterator[tuple[Site, str]]:
+def unkept(program: Program, release: Release, *, subclassed: bool) -> Iterator[tuple[Site, str]]:
     """The first place for each reason."""
     signs: dict[str, Site] = {}
     for module in program.modules:
@@ -31,7 +31,7 @@ def unkept(program: Program, release: Release) -> Iterator[tuple[Site, str]]:
         for call in bindings(m).calls
     )
     facts += ["several compiles"] * (compiles > 1)
-    for pattern, also, releases, reason in UNKEPT:
+    for pattern, also, releases, reason in UNKEPT + (UNKEPT_BY_SUBCLASSES if subclassed else KEPT_BY_SUBCLASSES):
         if release in releases and any(re.fullmatch(also or ".*", fact) for fact in facts):
             yield from [
                 (signs[sign], reason.format(f"`{sign}`")) for sign in signs if re.fullmatch(pattern, sign, re.VERBOSE)

@@ -9,6 +9,7 @@ import tensorflow as tf
 import tf_keras
 from tf_keras.src import backend
 
+from tfgpu_keras._internals.keras2 import products
 from tfgpu_keras._internals.keras2.patching import Function, state
 
 CHANGED = ["batch_dot", "cosine_proximity"]
@@ -40,21 +41,7 @@ def _get_available_gpus() -> list[str]:
 
 
 def batch_dot(x: tf.Tensor, y: tf.Tensor, axes: int | Sequence[int] | None = None) -> tf.Tensor:
-    """Up to Keras 2.2.4 it was a matrix product of the last two axes, and all before those were batch axes."""
-    if state.release == "2.3.1":
-        return backend.batch_dot(x, y, axes)
-    x_rank, y_rank = backend.ndim(x), backend.ndim(y)
-    x_axis, y_axis = (x_rank - 1, y_rank - 2) if axes is None else (axes, axes) if isinstance(axes, int) else axes
-    rank, padding = max(x_rank, y_rank), abs(x_rank - y_rank)
-    x, y = (each[(..., *[None] * (rank - backend.ndim(each)))] for each in map(tf.convert_to_tensor, (x, y)))
-    if rank == 2:
-        product = tf.reduce_sum((x if x_axis == y_axis else tf.transpose(x)) * y, y_axis)
-    else:
-        product = tf.matmul(x, y, adjoint_a=x_axis != rank - 1, adjoint_b=y_axis == rank - 1)
-    if padding:
-        first = x_rank + y_rank - 3 if x_rank > y_rank else x_rank - 1
-        product = tf.squeeze(product, [*range(first, first + padding)])
-    return product[:, None] if backend.ndim(product) == 1 else product
+    return (backend if state.release == "2.3.1" else products).batch_dot(x, y, axes)
 
 
 def cosine_proximity(y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
