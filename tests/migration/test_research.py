@@ -7,6 +7,7 @@ import random
 import pytest
 
 from codemods.core.notes import Refusal
+from tests.migration.model_programs import ModelWriter
 from tests.migration.research_programs import Writer
 from tests.migration.support import assert_same_numbers, migrate, run, run_files_in_session
 
@@ -46,8 +47,9 @@ def disguised(text, choose):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_native_result_prints_the_same_numbers(seed, tmp_path):
-    files = Writer(seed).files()
+@pytest.mark.parametrize("writer", [Writer, ModelWriter])
+def test_a_native_result_prints_the_same_numbers(writer, seed, tmp_path):
+    files = writer(seed).files()
     if not is_native(tmp_path / "after", files):
         pytest.skip("it falls back")
     assert_same_numbers(run(tmp_path / "after"), run_files_in_session(tmp_path, files))
