@@ -31,7 +31,7 @@ CLOSED = re.compile(r"tf\.(compat\.v[12]|raw_ops|experimental\.(numpy|dtensor)|(
 KERAS_ALIASES = ("tf.keras", "tf.losses", "tf.metrics", "tf.initializers")
 OPEN_CONTRIB = re.compile(
     r"tf\.contrib\.(layers|slim|slim\.losses|rnn|framework|framework\.nest|seq2seq|legacy_seq2seq|losses|metrics|data"
-    r"|nn|crf|learn|learn\.preprocessing)$"
+    r"|nn|crf|learn|learn\.preprocessing|slim\.metrics|signal|lookup|opt|distributions|image|util)$"
 )
 OPEN_CLASSES = re.compile(r"tf\.(GraphKeys|losses\.Reduction|image\.ResizeMethod|data\.(Dataset|Iterator)|Summary)$")
 INTERNAL = str.split("""client.session framework.constant_op framework.dtypes framework.errors framework.errors_impl
@@ -41,7 +41,12 @@ INTERNAL = str.split("""client.session framework.constant_op framework.dtypes fr
     ops.gradients ops.init_ops ops.linalg_ops ops.math_ops ops.nn ops.nn_impl ops.nn_ops ops.random_ops
     ops.rnn ops.rnn_cell ops.rnn_cell_impl ops.sparse_ops ops.state_ops ops.tensor_array_ops
     ops.variable_scope ops.variables platform.app platform.gfile platform.tf_logging training.adam
-    training.moving_averages training.saver training.training_util util.nest""")
+    training.moving_averages training.saver training.training_util util.nest
+    framework.tensor_util layers.base layers.layers lib.io.file_io ops.ctc_ops ops.custom_gradient ops.data_flow_ops
+    ops.gen_array_ops ops.gen_math_ops ops.gen_nn_ops ops.gradients_impl ops.image_ops ops.io_ops ops.logging_ops
+    ops.lookup_ops ops.losses.losses ops.metrics ops.parsing_ops ops.script_ops ops.special_math_ops ops.standard_ops
+    ops.string_ops ops.template summary.summary training.checkpoint_utils training.gradient_descent training.momentum
+    training.optimizer training.rmsprop training.training util.compat eager.context""")
 PREFERRED = ("tf.gfile.GFile", "tf.image.resize_images", "tf.python_io.tf_record_iterator", "tf.stop_gradient")
 
 
@@ -84,7 +89,7 @@ def _opens(name: str, value: Any) -> bool:
 def identity(name: str, value: Any) -> object:
     """Equal for the names of one object. Equal numbers and strings are not one object."""
     if isinstance(value, (types.ModuleType, int, str, list)):
-        return name.replace("tf.app.flags", "tf.flags").replace(".slim.losses", ".losses")
+        return name.replace("tf.app.flags", "tf.flags").replace(".slim.losses", ".losses").replace(".slim.me", ".me")
     if name.endswith(".FLAGS") or not callable(value):
         return id(value), name.rpartition(".")[2]
     return id(value if inspect.isclass(value) else tf_decorator.unwrap(value)[1])

@@ -140,7 +140,7 @@ def function(m: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lamb
 def decorate(m: Machine, decorator: Value, value: Value, node: ast.expr) -> Value:
     if isinstance(decorator, Symbol) and decorator.name == "tf.function":
         raise m.refuse(node, "the program mixes tf.function with TF1 graph code")
-    if isinstance(decorator, External | Host | Symbol | Method):
+    if isinstance(decorator, External | Host | Symbol | Method) and not same(decorator, Symbol("tf.custom_gradient")):
         flavour = decorator.name.rpartition(".")[2] if isinstance(decorator, External) else ""
         if isinstance(value, Function):
             value.decorators.append(getattr(decorator, "name", "") or _factory(m, node))

@@ -29,7 +29,7 @@ _NAMED_VARIABLES = frozenset(
     ]
 )
 _SCOPES = {"tf.variable_scope": "variable", "tf.name_scope": "name", "tf.device": "device"}
-_SCOPES |= {"tf.control_dependencies": "control"}
+_SCOPES |= {"tf.control_dependencies": "control", "tf.colocate_with": "device", "tf.container": "device"}
 _KEYS = {"GLOBAL_VARIABLES": "variables", "VARIABLES": "variables"}
 
 

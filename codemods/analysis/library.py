@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from codemods.analysis import importing, mutation, objects, reflection, sessions, shapes
+from codemods.analysis import importing, mutation, objects, reflection, sessions, shapes, subclasses
 from codemods.analysis.code_objects import Class, Function, Instance, Partial, has_method, is_cell
 from codemods.analysis.containers import UNKNOWN_KEY, Container, Entries, Entry, Mapping, Record, Sequence, key_of
 from codemods.analysis.graph import Node, Scope
@@ -204,7 +204,7 @@ def method(m: Machine, receiver: Value, name: str, made: Call) -> Value:
         m.graph.reuses |= name == "reuse_variables"
         return Host()
     if is_cell(receiver):
-        return m.make("layer" if name != "__init__" else "op", made.node, made.values, name)
+        return subclasses.inherited(m, receiver, name, made)
     if isinstance(receiver, Const) and isinstance(receiver.value, str):
         _show(m, made, pure=True)
         if name in _PURE_METHODS and hasattr(str, name) and not made.kwargs:

@@ -3,15 +3,22 @@
 import ast
 import re
 
-from codemods.analysis.code_objects import Function, Method, Partial, has_method, is_cell
+from codemods.analysis.code_objects import Function, Instance, Method, Partial, has_method, is_cell
 from codemods.analysis.graph import Node
 from codemods.analysis.machine import Call, Machine
 from codemods.analysis.values import NONE, Host, Symbol, Union, Unknown, Value
 from codemods.core.notes import Kind, Refusal
-from codemods.symbols.symbol import lookup
+from codemods.symbols import Symbol as Listed
+from codemods.symbols import lookup
 
-_CONTROL_FLOW = re.compile("^(while_loop|scan|map_fn|fold[lr]|cond|case)$|dynamic_rnn")
+_CONTROL_FLOW = re.compile("^(while_loop|scan|map_fn|fold[lr]|cond|case)$|dynamic_(rnn|decode)|Decoder$|CustomHelper")
 _LOOKS_UP = re.compile("^(embed|gather|sparse_read|nce_loss|sampled_softmax)")
+_DECODES_BY_LOOKUP = re.compile(r"Embedding\w*Helper|BeamSearchDecoder$")
+_HOOKS = {"initialize": 0, "sample": 3, "next_inputs": 4, "step": 3, "finalize": 3, "initial_alignments": 2}
+"""The methods that contrib.seq2seq calls on a program's own helpers, decoders and attention, with their arity."""
+_SIZES = ("batch_size", "output_size", "output_dtype", "state_size", "alignments_size")
+BASE = "__base__"
+"""The field for what the constructor of TensorFlow's base class made."""
 RUN_LATER = frozenset(["py_func", "numpy_function", "py_function", "from_generator"])
 
 
@@ -36,7 +43,7 @@ def apply(m: Machine, kind: str, made: Call, name: str, role: str = "tensor") ->
     if kind == "op" and any(symbol and symbol.kind in ("layer", "random") for symbol in symbols):
         kind = "layer"
     node = m.make(kind, made.node, inputs, name, role)
-    if name.endswith("dynamic_rnn") and any(map(_embeds, node.inputs)):
+    if (name.endswith("dynamic_rnn") and any(map(_embeds, node.inputs))) or _DECODES_BY_LOOKUP.search(name):
         m.mark("lookup in a loop", made.node, node)
     if kind in ("layer", "summary"):
         node.scoped = True
@@ -56,8 +63,21 @@ def _embeds(cell: Node) -> bool:
     return cell.role == "cell" and (cell.name == "EmbeddingWrapper" or any(map(_embeds, cell.inputs)))
 
 
+def base_of(instance: Instance) -> Listed | None:
+    """The class of TensorFlow's that the instance's class extends."""
+    return next((lookup(base.name) for base in instance.cls.foreign_bases if isinstance(base, Symbol)), None)
+
+
 def _call_back(m: Machine, callback: Value, given: Node, made: Call) -> Value:
     argument = Union((given, Host()), m.now)
+    if isinstance(callback, Instance) and (base := base_of(callback)) and ".seq2seq." in base.name:
+        m.mark("built whole", made.node)
+        arities = _HOOKS | {"__call__": 2, "call": 2, "zero_state": 2}
+        hooks = {name: [argument] * count for name, count in arities.items() if has_method(callback, name)}
+        results = [m.invoke(callback, name, args, made.node) for name, args in hooks.items()]
+        results += [m.attribute(callback, name, made.node) for name in _SIZES if has_method(callback, name)]
+        results += [m.load(cell, None) for cell in list(callback.cells.values()) if cell.write]
+        return m.sequence("list", m.nodes_in(*results), made.node)
     if is_cell(callback):
         name = next((name for name in ("__call__", "call") if has_method(callback, name)), None)
         if not name:

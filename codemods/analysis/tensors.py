@@ -1,21 +1,29 @@
 """What TensorFlow's functions and its objects' methods add to the graph."""
 
 import ast
+import re
+from dataclasses import replace
 
 from codemods.analysis import collections, sessions, shapes
-from codemods.analysis.code_objects import Method
+from codemods.analysis.code_objects import Function, Method, Partial, is_cell
 from codemods.analysis.containers import Entry
 from codemods.analysis.graph import Graph, Node, Scope, Session
-from codemods.analysis.machine import Call, Machine, run_main
+from codemods.analysis.machine import Call, Machine, escape, run_main
 from codemods.analysis.nodes import apply, part
-from codemods.analysis.values import NONE, Const, Host, Unknown, Value, same
+from codemods.analysis.values import NONE, Const, Host, Symbol, Unknown, Value, same
 from codemods.symbols import lookup
 
 _GRADIENTS = frozenset(["tf.gradients", "tf.hessians"])
 _LISTS = frozenset(["tf.split", "tf.unstack", "tf.decode_csv", "tf.io.decode_csv"])
 _OPS_WITHOUT_VALUE = frozenset(["group", "no_op", "Assert", "print", "write_file"])
 _ARRAY_METHODS = ("read", "write", "stack", "unstack", "gather", "scatter", "concat", "size")
-_OPERATOR_METHODS = ("to_dense", "matmul", "solve", "diag_part", "log_abs_determinant")
+_OBJECT_METHODS = str.split("""to_dense matmul solve diag_part log_abs_determinant lookup export clone _replace
+    log_prob prob cdf log_cdf entropy cross_entropy kl_divergence mean mode stddev variance covariance quantile
+    initial_alignments initial_state initialize next_inputs""")
+"""Of linear operators, tables, states, distributions and helpers, which pass for tensors."""
+_CALLED = "()"
+"""It ends the name of what `make_template` or `custom_gradient` gave."""
+_SCIPY = "ScipyOptimizerInterface"
 _WRITES = ("assign", "scatter_", "count_up_to")
 _OBJECT_KINDS = {"optimizer": "optimizer", "cell": "cell", "dataset": "dataset"}
 _STATIC_ATTRIBUTES = frozenset(
@@ -39,7 +47,15 @@ def call(m: Machine, name: str, made: Call) -> Value:
 
 
 def _call(m: Machine, name: str, made: Call) -> Value:
-    symbol, short = lookup(name), name.rpartition(".")[2]
+    symbol, (home, _, short) = lookup(name), name.rpartition(".")
+    if name.endswith(_CALLED):
+        return _call_wrapped(m, name, made)
+    if name in ("tf.make_template", "tf.custom_gradient"):
+        return _wrap(m, name, made)
+    if not symbol and made.args and is_cell(made.args[0]) and (owner := lookup(home)) and owner.runtime:
+        return m.call(Method(made.args[0], short), replace(made, args=made.args[1:]))
+    if not symbol and (owner := lookup(home)) and owner.kind == "host" and short == "FromString":
+        return _host(m, name, made)
     if not symbol or symbol.kind in ("unsupported", "keras", "structural"):
         raise m.lacks(
             made.node, (symbol and symbol.reason) or f"`{name}` has no native rewrite", symbol.advice if symbol else ""
@@ -52,6 +68,13 @@ def _call(m: Machine, name: str, made: Call) -> Value:
         return Scope("arg", given, m.site(made.node))
     if name in _GRADIENTS:
         return _gradient(m, made, made.get(1, "xs"))
+    if short == _SCIPY:
+        return _searcher(m, made)
+    if short == "assign_from_checkpoint_fn":
+        return sessions.call(m, "tf.train.Saver", made) or NONE
+    if short == "init_from_checkpoint":
+        for kind in ("built whole", "listed", "all variables"):
+            m.mark(kind, made.node)
     if symbol.kind in _OBJECT_KINDS or name == "tf.train.ExponentialMovingAverage":
         return _object(m, made, _OBJECT_KINDS.get(symbol.kind, "optimizer"), short)
     if symbol.kind in ("host", "value", "module"):
@@ -74,6 +97,50 @@ def _call(m: Machine, name: str, made: Call) -> Value:
         made_here = collections.some_variable(m, made.node) if same(transitions, NONE) else transitions
         return m.sequence("tuple", [node, made_here], made.node)
     return m.sequence("list", [part(m, node, made.node)], made.node, exact=False) if name in _LISTS else node
+
+
+def _wrap(m: Machine, name: str, made: Call) -> Partial:
+    function = (made.get(1, "func_") if name == "tf.make_template" else made.get(0, "f")) or Host()
+    m.mark("built whole", made.node)
+    if len(made.args) > 2 or made.kwargs.keys() & {"create_scope_now_", "custom_getter_"}:
+        m.mark("named", made.node)
+    keywords = {key: value for key, value in made.kwargs.items() if not key.endswith("_") and key != "f"}
+    return Partial(Symbol(name + _CALLED), [function], keywords)
+
+
+def _call_wrapped(m: Machine, name: str, made: Call) -> Value:
+    function, inner = made.args[0], replace(made, args=made.args[1:])
+    if "custom_gradient" in name:
+        return apply(m, "op", Call(made.node, [m.call(function, inner), *inner.values]), "custom_gradient")
+    m.mark("named", made.node)
+    m.graph.reuses = True
+    m.scopes.append(Scope("variable", Host(), m.site(made.node)))
+    try:
+        return m.call(function, inner)
+    finally:
+        m.scopes.pop()
+
+
+def _searcher(m: Machine, made: Call) -> Node:
+    if len(made.args) > 2 or made.rest or made.kwargs.keys() & {"equalities", "inequalities", "var_to_bounds"}:
+        raise m.lacks(made.node, "SciPy's optimizer has no native form with constraints or bounds")
+    m.mark("built whole", made.node)
+    listed = made.get(1, "var_list") or NONE
+    variables = collections.some_variable(m, made.node) if same(listed, NONE) else listed
+    gradient = _gradient(m, Call(made.node, [*made.values, variables]), listed)
+    gradient.maybe_none = False
+    return m.make("object", made.node, [gradient], _SCIPY, role="optimizer")
+
+
+def _search(m: Machine, receiver: Node, made: Call) -> Value:
+    """It is respelled to take a function that makes its run."""
+    if not isinstance(evaluate := made.get(1, "session"), Function):
+        m.mark("search", made.node, receiver)
+        return NONE
+    m.mark("touch", made.node, collections.some_variable(m, made.node, named=False))
+    m.call(evaluate, Call(made.node, []))
+    escape(m, made.kwargs.values(), made.node, "SciPy")
+    return NONE
 
 
 def _object(m: Machine, made: Call, role: str, name: str) -> Node:
@@ -139,6 +206,10 @@ def attribute(m: Machine, owner: Node, name: str, node: ast.AST) -> Value:
         if owner.role == "dataset":
             m.mark("structure", node)
         return Host("shape" if "shape" in name else "")
+    if name == "objective" and owner.name == _SCIPY:
+        return part(m, owner, node)
+    if name in ("init", "initializer") and re.search("Table$|_table_", owner.name):
+        raise m.lacks(node, "this table is initialised by itself", "Run tf.tables_initializer().")
     if name == "initializer":
         return sessions.initializer_of(m, owner, node)
     if name == "op":
@@ -158,6 +229,8 @@ def attribute(m: Machine, owner: Node, name: str, node: ast.AST) -> Value:
 
 
 def method(m: Machine, receiver: Node, name: str, made: Call) -> Value:
+    if name == "__call__" and receiver.role == "saver":  # what assign_from_checkpoint_fn gave
+        name = "restore"
     if name in ("eval", "run"):
         return sessions.evaluate(m, receiver, made)
     with_receiver = Call(made.node, [receiver, *made.args], made.kwargs, made.rest)
@@ -192,14 +265,23 @@ def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value |
         sessions.touch(m, made, receiver, *made.values[2:])
         m.mark("load", made.node, receiver)
         return NONE
+    if name == "sample":
+        m.facts.is_seeded |= not same(made.get(2, "seed") or NONE, NONE)
+        return m.make("random", made.node, made.values, name)
+    if name in ("__call__", "step") and receiver.name.endswith(("Attention", "Decoder")):
+        return apply(m, "layer", made, receiver.name)
     if name == "initialized_value":
         m.mark(name, made.node)
-    elif name not in ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OPERATOR_METHODS):
+    elif name not in ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OBJECT_METHODS):
         return None
     return m.make("op", made.node, made.values, name)
 
 
 def _optimizer_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:
+    if receiver.name == _SCIPY:
+        return _search(m, receiver, made) if name == "minimize" else None
+    if "decay_var_list" in made.kwargs:
+        raise m.lacks(made.node, "`decay_var_list` has no native form")
     if name in ("minimize", "apply_gradients", "apply"):
         node = m.make("effect", made.node, made.values, name)
         node.is_op, node.scoped = True, name == "apply"

@@ -48,6 +48,8 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
 
 def _lowerings(facts: Facts) -> list[Lowering]:
     """A model class is lowered whole. The graph code of a flat script becomes plain functions."""
+    if facts.marked("built whole"):
+        return [_as_models]
     marks = facts.marked("placeholder", "named", "variable")
     has_models = any(owner_of(mark.frame) for mark in marks if mark.kind == "placeholder")
     has_models |= any(owner_of(run.frame) for run in facts.runs)

@@ -245,3 +245,11 @@ def note_randomness(use: Use) -> None:
         statement = use.bindings.statement_of(use.node)
         if not isinstance(statement, ast.Expr):
             use.note("TensorFlow's version is now 2.x", "Check what this code does with it.")
+
+
+def require_traced(use: Use) -> None:
+    """TF1 was never eager. That still holds in the methods that TensorFlow calls as it builds a graph."""
+    if use.context.has_graph and use.symbol.name.endswith((".executing_eagerly", ".in_graph_mode")):
+        classes = (outer for outer in use.bindings.ancestors(use.node) if isinstance(outer, ast.ClassDef))
+        if not any(base in references(use.editor.module) for outer in classes for base in outer.bases):
+            raise use.refusal(f"`{use.symbol.name}` gives another answer in TensorFlow 2")

@@ -11,7 +11,7 @@ from codemods.resolve.bindings import bindings
 from codemods.resolve.references import imported, references, spellings, written_for_tf2
 from codemods.resolve.syntax import literal
 from codemods.rules.dimensions import rewrite_dimensions
-from codemods.rules.meanings import RULES, note_randomness
+from codemods.rules.meanings import RULES, note_randomness, require_traced
 from codemods.rules.numpy_scipy import rewrite_libraries
 from codemods.rules.unimplemented import unimplemented
 from codemods.rules.uses import Context, Use
@@ -36,7 +36,7 @@ def rewrite_symbols(
         constant: Expressions known to carry no gradient.
         floats: Expressions known to be floating-point tensors.
     """
-    context = Context(list(names), constant, floats)
+    context = Context(list(names), constant, floats, has_graph=True)
     plain_is_tf2 = written_for_tf2(Program(list(names), []))
     blockers = Blockers()
     for module, spelled in names.items():
@@ -81,6 +81,7 @@ def rewrite_reference(node: ast.expr, names: Names, context: Context, *, plain_i
         return
     use = Use(node, symbol, names, context)
     note_randomness(use)
+    require_traced(use)
     if plain_is_tf2 and ".compat.v1" not in spellings(module)[node] and not name.startswith("tf.keras"):
         _keep_tf2(use)
     elif symbol.template:

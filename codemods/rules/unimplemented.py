@@ -15,6 +15,7 @@ _NOT_IMPLEMENTED = {
     r"BeamSearchDecoder": ("coverage_penalty_weight",),
     r"KMeans": ("mini_batch_steps_per_iteration",),
     r"convert_collection_to_dict": ("clear_collection",),
+    r"\._linear": ("bias_start", "scope"),
     r"HParams": ("hparam_def", "model_structure"),
 }
 

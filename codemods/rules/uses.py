@@ -19,7 +19,7 @@ from codemods.symbols import Symbol, short_name
 from codemods.symbols.keras_names import keras_roots
 from codemods.symbols.listing import tf2_row
 
-_HOLE = re.compile(r"\{(\w+)(=?)\}|\b(tf|logging)(?=\.)")
+_HOLE = re.compile(r"\{(\w+)(=?)\}|\b(tf|logging|contextlib)(?=\.)")
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Context:
     constant: Collection[ast.AST] = ()
     floats: Collection[ast.AST] = ()
     notes: list[Note] = field(default_factory=list)
+    has_graph: bool = False
 
     @cached_property
     def passed_keywords(self) -> set[str]:
@@ -83,6 +84,10 @@ class Use:
 
     def to_runtime(self) -> None:
         self.editor.replace(self.node, "{}", self.names.runtime(self.symbol.runtime))
+        if self.symbol.changes and not self.symbol.tf2:
+            if not self.arguments or self.arguments.is_open:
+                raise self.refusal(f"`{self.symbol.name}` is called with arguments that cannot be seen")
+            self._supply(self.arguments)
 
     def rename(self) -> None:
         """Give it its TF2 name, unless it has one already."""
@@ -125,6 +130,9 @@ class Use:
                 position += 1
             if item.dropped and not item.keyword:
                 position = -1
+        self._supply(arguments)
+
+    def _supply(self, arguments: Arguments) -> None:
         given = [self.renames.get(i.parameter or "", i.parameter) for i in arguments.items if not i.dropped]
         for name, _, value in (word.partition("=") for word in self.symbol.changes if "=" in word):
             if name not in given:

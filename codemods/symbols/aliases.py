@@ -2,6 +2,8 @@
 
 from codemods.symbols.keras_names import KERAS_MOVED
 
+_DATASETS = "Dataset FixedLengthRecordDataset Iterator TFRecordDataset TextLineDataset"
+
 MOVED = {
     "tf.python.keras": "tf.keras",
     "tf.contrib.keras.api.keras": "tf.keras",
@@ -26,6 +28,16 @@ MOVED = {
     "tf.contrib.learn.python.learn": "tf.contrib.learn",
     "tf.contrib.learn.preprocessing.text": "tf.contrib.learn.preprocessing",
     "tf.contrib.learn.datasets.mnist": "tf.examples.tutorials.mnist.input_data",
+    **{
+        f"tf.contrib.seq2seq.python.ops.{module}": "tf.contrib.seq2seq"
+        for module in ("attention_wrapper", "basic_decoder", "beam_search_decoder", "decoder", "helper", "loss")
+    },
+    "tf.contrib.slim.metrics": "tf.contrib.metrics",
+    "tf.contrib.slim.variables": "tf.contrib.framework",
+    **{f"tf.contrib.data.{name}": f"tf.data.{name}" for name in _DATASETS.split()},
+    "tf.core.example.example_pb2": "tf.train",
+    "tf.core.example.feature_pb2": "tf.train",
+    "tf.python.eager.context.in_eager_mode": "tf.executing_eagerly",
     "tf.contrib.linalg": "tf.linalg",
     **{f"tf.python.ops.math_ops.reduce_{name}": f"tf.reduce_{name}" for name in ("max", "mean", "min", "prod", "sum")},
     "tf.core.protobuf.config_pb2": "tf",
@@ -41,6 +53,8 @@ INTERNAL_MODULES = frozenset(
         "tf.contrib.learn.python",
         "tf.contrib.legacy_seq2seq.python",
         "tf.contrib.legacy_seq2seq.python.ops",
+        "tf.contrib.seq2seq.python",
+        "tf.contrib.seq2seq.python.ops",
         "tf.contrib.rnn.python",
         "tf.contrib.rnn.python.ops",
     }
@@ -62,6 +76,15 @@ UNLISTED = (
     "contrib.tensorboard.plugins.projector.visualize_embeddings\tfunction\tsummary_writer config",
     "contrib.slim.utils.collect_named_outputs\tfunction\tcollections alias outputs",
     "contrib.slim.utils.convert_collection_to_dict\tfunction\tcollection clear_collection=False",
+    "contrib.slim.utils.last_dimension\tfunction\tshape min_rank=1",
+    "contrib.rnn._linear nn.rnn_cell._linear python.ops.rnn_cell._linear python.ops.rnn_cell_impl._linear\tfunction\t"
+    "args output_size bias bias_initializer=None kernel_initializer=None",
+    "contrib.seq2seq._BaseAttentionMechanism\tclass\tquery_layer memory probability_fn *args **kwargs",
+    "contrib.seq2seq._compute_attention\tfunction\tattention_mechanism cell_output attention_state attention_layer",
+    "python.eager.context.in_graph_mode\tfunction",
+    "python.ops.lookup_ops.index_table_from_tensor\tfunction\t*args **kwargs",
+    "python.ops.lookup_ops.index_to_string_table_from_tensor\tfunction\t*args **kwargs",
+    "python.ops.resource_variable_ops.resource_scatter_add\tfunction\tresource indices updates name=None",
     "contrib.slim.learning\tmodule",
     "contrib.slim.learning.create_train_op\tfunction\ttotal_loss optimizer global_step=0 update_ops=None "
     "variables_to_train=None clip_gradient_norm=0",

@@ -7,6 +7,9 @@ Order needs no entry: it comes from the signatures. Any other parameter that TF2
 
 _REDUCE = "reduction_indices>axis keep_dims>keepdims"
 
+_TRANSFORMATIONS = """bucket_by_sequence_length dense_to_sparse_batch enumerate_dataset group_by_window ignore_errors
+    map_and_batch parallel_interleave shuffle_and_repeat unbatch"""
+
 ARGUMENTS = {
     **{f"reduce_{name}": _REDUCE for name in ("all", "any", "logsumexp", "max", "mean", "min", "prod", "sum")},
     "count_nonzero": f"{_REDUCE} input_tensor>input",
@@ -111,7 +114,7 @@ ARGUMENTS = {
     "contrib.framework.load_variable": "tf.train.load_variable checkpoint_dir>ckpt_dir_or_file",
     "contrib.framework.load_checkpoint": "tf.train.load_checkpoint filepattern>ckpt_dir_or_file",
     "contrib.framework.nest.is_sequence": "tf.nest.is_nested o>seq",
-    **{f"contrib.data.{name}": f"tf.data.experimental.{name}" for name in ("map_and_batch", "shuffle_and_repeat")},
+    **{f"contrib.data.{name}": f"tf.data.experimental.{name}" for name in _TRANSFORMATIONS.split()},
     "contrib.data.AUTOTUNE": "tf.data.AUTOTUNE",
     **{
         f"data.Dataset.{name}": ""
@@ -132,7 +135,8 @@ ARGUMENTS = {
             image.ResizeMethod.BICUBIC image.ResizeMethod.BILINEAR image.ResizeMethod.NEAREST_NEIGHBOR
             assert_equal assert_greater assert_greater_equal assert_less assert_less_equal assert_near
             assert_negative assert_non_negative assert_non_positive assert_none_equal assert_positive
-            assert_rank assert_rank_at_least assert_rank_in VariableAggregation"""),
+            assert_rank assert_rank_at_least assert_rank_in VariableAggregation custom_gradient
+            executing_eagerly lookup.TextFileIndex"""),
         "",
     ),
 }
@@ -158,6 +162,13 @@ TEMPLATES = {
         "{variable}.assign_sub(({variable} - {value}) * (1 - {decay}){name=})"
     ),
     "contrib.data.batch_and_drop_remainder": "lambda records: records.batch({batch_size}, drop_remainder=True)",
+    "colocate_with": "tf.device({op}.device)",
+    "container": "contextlib.nullcontext({container_name})",
+    "no_regularizer": "None",
+    "python.eager.context.in_graph_mode": "not tf.executing_eagerly()",
+    "python.ops.resource_variable_ops.resource_scatter_add": (
+        "tf.raw_ops.ResourceScatterAdd(resource={resource}, indices={indices}, updates={updates}{name=})"
+    ),
     "Dimension": "{value}",
     "logging.set_verbosity": "tf.get_logger().setLevel({v})",
     "logging.get_verbosity": "tf.get_logger().getEffectiveLevel()",

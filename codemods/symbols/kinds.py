@@ -14,43 +14,48 @@ KINDS = {
     """,
     "loss": r"(contrib\.)?losses\.[a-z]\w+",
     "summary": r"summary\.(scalar|histogram|image|audio|text|merge|merge_all|tensor_summary)",
-    "metric": r"(contrib\.)?metrics\.\w+",
-    "optimizer": r"train\.(\w*Optimizer|ExponentialMovingAverage)",
+    "metric": r"metrics\.\w+ | contrib\.metrics\.streaming_\w+",
+    "optimizer": r"(train|contrib\.opt)\.(\w*Optimizer|ExponentialMovingAverage)",
     "op": r"""
         nn\.rnn_cell\.LSTMStateTuple | TensorArray | SparseTensor | IndexedSlices | linalg\.LinearOperator\w*
         | layers\.(flatten|\w+_pooling\dd) | contrib\.layers\.(one_hot_encoding|embedding_lookup_unique)
         | contrib\.(legacy_)?seq2seq\.sequence_loss(_by_example)?
+        | (contrib\.)?distributions\.\w+ | contrib\.opt\.ScipyOptimizerInterface
+        | (contrib\.)?lookup\.\w+(Table|Initializer)
+        | contrib\.seq2seq\.((Training|Greedy\w+|Custom|Inference|)Helper | \w*Decoder | \w+(State|Output)
+            | tile_batch | hardmax | gather_tree | safe_cumprod | monotonic_attention)
     """,
-    "cell": r"(nn\.rnn_cell|contrib\.rnn|layers)\.[A-Z]\w+",
+    "cell": r"(nn\.rnn_cell|contrib\.rnn|layers)\.[A-Z]\w+ | contrib\.seq2seq\.AttentionWrapper",
     "host": r"""
         (app|flags|logging|gfile|io\.gfile|nest|config|sysconfig|test|compat|python_io|initializers|examples)\..+
         | \w+_initializer | contrib\.layers\.\w+_(initializer|regularizer) | no_regularizer
         | contrib\.(learn|framework\.nest|tensorboard)\..+ | contrib\.framework\.(list_variables|load_\w+)
         | python\.client\..+ | io\.(TFRecord\w+|write_graph) | RegisterGradient
-        | contrib\.(training\.HParams|crf\.viterbi_decode|slim\.model_analyzer\.\w+)
+        | contrib\.(training\.HParams|crf\.viterbi_decode|slim\.(model_analyzer\.\w+|utils\.last_dimension))
         | TensorShape | Dimension | dimension_(value|at_index) | as_dtype | is_tensor | get_logger | set_random_seed
         | make_ndarray | make_tensor_proto | executing_eagerly | debugging\.[gs]et_log_device_placement
         | ConfigProto | Event | GPUOptions | Summary(\.Value)? | SparseTensorValue | summary\.FileWriter
         | train\.(Saver|Coordinator|latest_checkpoint|get_checkpoint_state|NewCheckpointReader|checkpoint_exists
-            |list_variables|load_checkpoint|load_variable|checkpoints_iterator|Example|SequenceExample|Feature\w*|\w+List)
+            |summary_iterator|list_variables|load_checkpoint|load_variable|checkpoints_iterator|Example|SequenceExample|Feature\w*|\w+List)
         | keras\.(datasets\..+|preprocessing\.(sequence|text)\..+|utils\.(to_categorical|get_file|Progbar|normalize))
     """,
     "keras": r"keras\..+",
     "random": r"""
         random_\w+ | truncated_normal | multinomial | random\.categorical | image\.random_\w+ | \w+\.\w+_sampler
         | image\.sample_distorted_bounding_box | (nn|layers)\.dropout | nn\.(nce_loss|sampled_softmax_loss)
-        | nn\.fractional_\w+ | train\.noisy_linear_cosine_decay
+        | contrib\.seq2seq\.(Sample|Scheduled)\w+ | nn\.fractional_\w+ | train\.noisy_linear_cosine_decay
     """,
     "effect": r"""
         assign(_add|_sub)? | scatter_(add|sub|mul|div|min|max|update|nd_add|nd_sub|nd_update) | Print | print | Assert
         | (debugging\.)?assert_\w+ | check_numerics | verify_tensor_all_finite | py_func | py_function | numpy_function
-        | write_file | timestamp | python\.training\.moving_averages\.\w+
+        | write_file | timestamp | python\.ops\.resource_variable_ops\.\w+ | python\.training\.moving_averages\.\w+
     """,
     "layer": r"""
         get_(variable|variable_scope|local_variable|collection) | variable_scope | add_to_collections?
         | (trainable|global|all|local|model|moving_average)_variables | train\.\w+_global_step
         | nn\.\w+_rnn | layers\.\w+ | contrib\.(layers|slim|framework|rnn|legacy_seq2seq|seq2seq)\.[a-z].+
-        | contrib\.crf\.crf_log_likelihood
+        | contrib\.crf\.crf_log_likelihood | contrib\.seq2seq\.\w*[aA]ttention\w* | contrib\.rnn\._linear
+        | train\.init_from_checkpoint
     """,
     "dataset": r"data\.(Dataset\.\w+|\w+Dataset|experimental\.([a-z]\w+|\w+Dataset|Counter)) | contrib\.data\.[a-z]\w+",
 }
@@ -86,7 +91,7 @@ UNSUPPORTED = {
         "profiles a session",
         "Use tf.profiler.experimental: https://www.tensorflow.org/guide/profiler",
     ),
-    r"""GradientTape | function | custom_gradient | recompute_grad | grad_pass_through | init_scope | Module
+    r"""GradientTape | function | recompute_grad | grad_pass_through | init_scope | Module
         | train\.Checkpoint(Manager)? | (autograph|contrib\.eager|random\.experimental)\..+""": (
         "is eager-style code, which cannot be told apart from the graph around it",
         "Keep it out of the code that builds the graph.",

@@ -6,6 +6,7 @@ def _same(old: str, new: str, names: str) -> dict[str, str]:
 
 
 _OPTIMIZERS = "Adadelta Adagrad Adam Ftrl GradientDescent Momentum ProximalAdagrad ProximalGradientDescent RMSProp"
+_FROM_TENSORS = "index_table_from_tensor index_to_string_table_from_tensor"
 _KEYS = """
     ACTIVATIONS BIASES GLOBAL_STEP GLOBAL_VARIABLES LOCAL_VARIABLES LOSSES METRIC_VARIABLES MODEL_VARIABLES
     MOVING_AVERAGE_VARIABLES REGULARIZATION_LOSSES SUMMARIES TRAINABLE_VARIABLES UPDATE_OPS VARIABLES WEIGHTS
@@ -13,6 +14,10 @@ _KEYS = """
 
 RUNTIME = {
     "get_variable": "weights.get",
+    "get_local_variable": "weights.get_local",
+    "make_template": "weights.make_template",
+    "train.init_from_checkpoint": "weights.init_from_checkpoint",
+    "contrib.framework.get_name_scope": "weights.current_name_scope",
     "variable_scope": "weights.scope",
     "get_variable_scope": "weights.current_scope",
     "trainable_variables": "weights.trainable",
@@ -28,6 +33,9 @@ RUNTIME = {
     "train.get_or_create_global_step": "weights.global_step",
     "contrib.framework.get_or_create_global_step": "weights.global_step",
     **{f"train.{name}Optimizer": f"optimizers.{name}" for name in _OPTIMIZERS.split()},
+    **{f"contrib.opt.{name}Optimizer": f"optimizers.{name}" for name in ("AdamW", "LazyAdam", "MomentumW", "Nadam")},
+    "contrib.opt.ScipyOptimizerInterface": "optimizers.Scipy",
+    "train.Optimizer": "optimizers.Optimizer",
     "train.ExponentialMovingAverage": "optimizers.ExponentialMovingAverage",
     **_same(
         "train.",
@@ -93,7 +101,9 @@ RUNTIME = {
         "contrib.rnn.",
         "rnn",
         """EmbeddingWrapper InputProjectionWrapper LSTMBlockCell LayerNormBasicLSTMCell LayerRNNCell NASCell
-        OutputProjectionWrapper stack_bidirectional_dynamic_rnn stack_bidirectional_rnn""",
+        OutputProjectionWrapper stack_bidirectional_dynamic_rnn stack_bidirectional_rnn AttentionCellWrapper
+        Conv2DLSTMCell ConvLSTMCell CoupledInputForgetGateLSTMCell FusedRNNCellAdaptor GRUBlockCell GRUBlockCellV2
+        HighwayWrapper LSTMBlockFusedCell TimeReversedFusedRNN""",
     ),
     **_same(
         "contrib.legacy_seq2seq.",
@@ -103,6 +113,46 @@ RUNTIME = {
         tied_rnn_seq2seq""",
     ),
     "contrib.legacy_seq2seq.sequence_loss": "seq2seq.legacy_sequence_loss",
+    **_same(
+        "contrib.seq2seq.",
+        "decoding",
+        """AttentionMechanism AttentionWrapper AttentionWrapperState BahdanauAttention BahdanauMonotonicAttention
+        BasicDecoder BasicDecoderOutput BeamSearchDecoder BeamSearchDecoderOutput BeamSearchDecoderState
+        CustomHelper Decoder FinalBeamSearchDecoderOutput GreedyEmbeddingHelper Helper InferenceHelper
+        LuongAttention SampleEmbeddingHelper ScheduledEmbeddingTrainingHelper TrainingHelper
+        _BaseAttentionMechanism _compute_attention dynamic_decode gather_tree hardmax monotonic_attention
+        safe_cumprod tile_batch""",
+    ),
+    **_same(
+        "contrib.losses.",
+        "slim.losses",
+        """absolute_difference add_loss get_losses get_regularization_losses get_total_loss mean_squared_error
+        sigmoid_cross_entropy softmax_cross_entropy sparse_softmax_cross_entropy""",
+    ),
+    **_same(
+        "contrib.metrics.",
+        "slim.metrics",
+        """accuracy streaming_accuracy streaming_auc streaming_mean streaming_mean_absolute_error streaming_mean_iou
+        streaming_mean_squared_error streaming_precision streaming_recall streaming_root_mean_squared_error""",
+    ),
+    **_same(
+        "contrib.image.",
+        "warping",
+        """angles_to_projective_transforms compose_transforms dense_image_warp flat_transforms_to_matrices
+        matrices_to_flat_transforms rotate transform translate translations_to_projective_transforms""",
+    ),
+    **_same(
+        "distributions.",
+        "distributions",
+        """Bernoulli Beta Categorical Dirichlet DirichletMultinomial Exponential Gamma Laplace Multinomial Normal StudentT
+        Uniform kl_divergence""",
+    ),
+    "contrib.distributions.MultivariateNormalDiag": "distributions.MultivariateNormalDiag",
+    **_same("lookup.", "lookup", "KeyValueTensorInitializer StaticHashTable StaticVocabularyTable TextFileInitializer"),
+    **_same("contrib.lookup.", "lookup", "HashTable index_table_from_file index_to_string_table_from_file"),
+    **_same("contrib.lookup.", "lookup", _FROM_TENSORS),
+    **_same("python.ops.lookup_ops.", "lookup", _FROM_TENSORS),
+    "contrib.rnn._linear": "rnn.linear",
     "contrib.seq2seq.sequence_loss": "seq2seq.sequence_loss",
     **_same(
         "contrib.layers.",
@@ -118,12 +168,14 @@ RUNTIME = {
         "slim",
         """add_arg_scope add_model_variable arg_scope current_arg_scope filter_variables get_local_variables
         get_model_variables get_trainable_variables get_unique_variable get_variables get_variables_by_name
-        get_variables_by_suffix get_variables_to_restore has_arg_scope local_variable model_variable variable""",
+        get_variables_by_suffix get_variables_to_restore has_arg_scope local_variable model_variable variable
+        assign_from_checkpoint_fn""",
     ),
-    **_same("contrib.slim.utils.", "slim", "collect_named_outputs convert_collection_to_dict"),
+    **_same("contrib.slim.utils.", "slim", "collect_named_outputs convert_collection_to_dict last_dimension"),
     **_same("contrib.learn.preprocessing.", "text", "CategoricalVocabulary VocabularyProcessor tokenizer"),
     **_same("contrib.tensorboard.plugins.projector.", "projector", "ProjectorConfig visualize_embeddings"),
     **_same("contrib.crf.", "crf", "crf_decode crf_log_likelihood crf_log_norm crf_sequence_score viterbi_decode"),
+    **_same("contrib.crf.", "crf", "crf_binary_score crf_unary_score"),
     "contrib.training.HParams": "hparams.HParams",
     "contrib.layers.optimize_loss": "training.optimize_loss",
     "contrib.slim.learning.create_train_op": "training.create_train_op",
@@ -135,6 +187,12 @@ RUNTIME = {
     **_same("image.", "ops", "resize_area resize_bicubic resize_bilinear resize_images resize_nearest_neighbor"),
     **_same("nn.", "ops", "ctc_beam_search_decoder ctc_loss fused_batch_norm"),
     **_same("nn.", "ops", "fixed_unigram_candidate_sampler log_uniform_candidate_sampler uniform_candidate_sampler"),
+    **_same("", "ops", "batch_to_space clip_by_average_norm space_to_batch sparse_merge"),
+    **_same("nn.", "ops", "conv2d_backprop_filter conv2d_backprop_input depthwise_conv2d_native"),
+    **_same("nn.", "ops", "fractional_avg_pool fractional_max_pool"),
+    **_same("image.", "ops", "draw_bounding_boxes extract_glimpse resize_image_with_pad sample_distorted_bounding_box"),
+    "train.summary_iterator": "ops.summary_iterator",
+    "data.experimental.prefetch_to_device": "ops.prefetch_to_device",
     "python_io.tf_record_iterator": "ops.tf_record_iterator",
     "train.checkpoint_exists": "ops.checkpoint_exists",
 }

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from codemods.symbols import stateless_keras
 from codemods.symbols.changed_arguments import ARGUMENTS, EXPRESSIONS, TEMPLATES
 from codemods.symbols.keras_names import is_keras_module
 from codemods.symbols.kinds import KINDS, UNSUPPORTED
@@ -41,9 +42,9 @@ def lookup(name: str) -> Symbol | None:
     if name == "tf" or is_keras_module(name) or (row.sort == "module" if row else is_internal_module(name)):
         return Symbol(name, "module")
     if name.startswith("tf.keras."):
-        return Symbol(name, _kind(short, "class"), tf2=(name,))
+        return _of_keras(name, short.removeprefix("keras."))
     for pattern, (reason, advice) in UNSUPPORTED.items():
-        if re.fullmatch(pattern, short, re.VERBOSE) and short not in ARGUMENTS:
+        if re.fullmatch(pattern, short, re.VERBOSE) and short not in ARGUMENTS and short not in RUNTIME:
             return Symbol(name, "unsupported", reason=f"`{name}` {reason}", advice=advice)
     if row is None:
         return None
@@ -61,6 +62,18 @@ def lookup(name: str) -> Symbol | None:
     if short in ("ConfigProto", "GPUOptions"):
         return symbol
     return _in_tf2(replace(symbol, runtime=WHEN_NEEDED.get(short, "")), row)
+
+
+def _of_keras(name: str, path: str) -> Symbol:
+    home, _, last = path.rpartition(".")
+    if home == "initializers" and (ours := stateless_keras.INITIALIZERS.get(last)):
+        words = stateless_keras.NARROWER.get(ours, ())
+        params, changes = tuple(word.partition("=")[0] for word in words), tuple(word for word in words if "=" in word)
+        return Symbol(name, "host", params, changes=changes, runtime=f"initializers.{ours}")
+    if path in stateless_keras.REGULARIZERS:
+        return Symbol(name, "host", ("l",), {"l": "0.01"}, template=f"{name}({{l}})")
+    kind = "op" if path in stateless_keras.FUNCTIONS else "value" if path in stateless_keras.CONSTANTS else ""
+    return Symbol(name, kind or _kind(f"keras.{path}", "class"), tf2=(name,))
 
 
 def _kind(short: str, sort: str) -> str:

@@ -17,21 +17,32 @@ from tfgpu_keras.runtime._seeds import own_stream, shuffle_per_iterator
 __all__ = [
     "Print",
     "batch_gather",
+    "batch_to_space",
     "checkpoint_exists",
+    "clip_by_average_norm",
     "cond",
+    "conv2d_backprop_filter",
+    "conv2d_backprop_input",
     "ctc_beam_search_decoder",
     "ctc_loss",
+    "depthwise_conv2d_native",
     "div",
+    "draw_bounding_boxes",
     "dropout",
+    "extract_glimpse",
     "fixed_unigram_candidate_sampler",
+    "fractional_avg_pool",
+    "fractional_max_pool",
     "fused_batch_norm",
     "log_uniform_candidate_sampler",
     "own_stream",
     "resize_area",
     "resize_bicubic",
     "resize_bilinear",
+    "resize_image_with_pad",
     "resize_images",
     "resize_nearest_neighbor",
+    "sample_distorted_bounding_box",
     "scatter_add",
     "scatter_div",
     "scatter_max",
@@ -42,8 +53,11 @@ __all__ = [
     "setdiff1d",
     "shuffle_per_iterator",
     "softmax_cross_entropy_with_logits",
+    "space_to_batch",
+    "sparse_merge",
     "sparse_to_dense",
     "string_split",
+    "summary_iterator",
     "tf_record_iterator",
     "truncatediv",
     "uniform_candidate_sampler",
@@ -56,13 +70,24 @@ _v1 = tf.compat.v1
 # TensorFlow still ships these unchanged, and they work eagerly and in functions.
 Print = _v1.Print
 batch_gather = _v1.batch_gather
+batch_to_space = _v1.batch_to_space
+clip_by_average_norm = _v1.clip_by_average_norm
+conv2d_backprop_filter = _v1.nn.conv2d_backprop_filter
+conv2d_backprop_input = _v1.nn.conv2d_backprop_input
 ctc_beam_search_decoder = _v1.nn.ctc_beam_search_decoder
 ctc_loss = _v1.nn.ctc_loss
+depthwise_conv2d_native = _v1.nn.depthwise_conv2d_native
+draw_bounding_boxes = _v1.image.draw_bounding_boxes
+extract_glimpse = _v1.image.extract_glimpse
+fractional_avg_pool = _v1.nn.fractional_avg_pool
+fractional_max_pool = _v1.nn.fractional_max_pool
 fused_batch_norm = _v1.nn.fused_batch_norm
 resize_area = _v1.image.resize_area
 resize_bicubic = _v1.image.resize_bicubic
 resize_bilinear = _v1.image.resize_bilinear
+resize_image_with_pad = _v1.image.resize_image_with_pad
 resize_nearest_neighbor = _v1.image.resize_nearest_neighbor
+sample_distorted_bounding_box = _v1.image.sample_distorted_bounding_box
 scatter_add = _v1.scatter_add
 scatter_div = _v1.scatter_div
 scatter_max = _v1.scatter_max
@@ -71,8 +96,11 @@ scatter_mul = _v1.scatter_mul
 scatter_sub = _v1.scatter_sub
 scatter_update = _v1.scatter_update
 setdiff1d = _v1.setdiff1d
+space_to_batch = _v1.space_to_batch
+sparse_merge = _v1.sparse_merge
 sparse_to_dense = _v1.sparse_to_dense
 string_split = _v1.string_split
+summary_iterator = _v1.train.summary_iterator
 tf_record_iterator = _v1.io.tf_record_iterator
 where = _v1.where
 

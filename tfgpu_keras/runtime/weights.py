@@ -5,6 +5,8 @@ The variables are ordinary eager `tf.Variable`s that carry the names TF1 would g
 
 from __future__ import annotations
 
+from typing import Any
+
 import tensorflow as tf
 
 from tfgpu_keras.runtime._collections import Keys, add_to_collection, add_to_collections, add_update, collection
@@ -12,7 +14,9 @@ from tfgpu_keras.runtime._names import current_name_scope, name_scope
 from tfgpu_keras.runtime._record import ask
 from tfgpu_keras.runtime._scopes import VariableScope, current_scope, scope
 from tfgpu_keras.runtime._store import Store, current, in_graph_mode, reset
+from tfgpu_keras.runtime._templates import make_template
 from tfgpu_keras.runtime._variables import AUTO_REUSE, get, initialize, initialize_local, name_of, variable
+from tfgpu_keras.runtime._warm_starts import init_from_checkpoint
 
 __all__ = [
     "AUTO_REUSE",
@@ -28,10 +32,13 @@ __all__ = [
     "current_scope",
     "get",
     "get_global_step",
+    "get_local",
     "global_step",
+    "init_from_checkpoint",
     "initialize",
     "initialize_local",
     "local_variables",
+    "make_template",
     "model_variables",
     "moving_average_variables",
     "name_of",
@@ -42,6 +49,12 @@ __all__ = [
     "variable",
     "variables",
 ]
+
+
+def get_local(name: str, *args: Any, **kwargs: Any) -> tf.Variable:
+    """`get`, for a variable that is neither trained nor saved (`tf.get_local_variable`)."""
+    keys = [*(kwargs.get("collections") or ()), Keys.LOCAL_VARIABLES]
+    return get(name, *args, **kwargs | {"trainable": False, "collections": keys})
 
 
 def trainable(scope: str | None = None) -> list[tf.Variable]:

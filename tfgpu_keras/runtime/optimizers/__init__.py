@@ -1,6 +1,7 @@
 """The optimizers of `tf.train`, with TF1's arithmetic, defaults and slot names."""
 
 from tfgpu_keras.runtime.optimizers._averages import ExponentialMovingAverage
+from tfgpu_keras.runtime.optimizers._base import Optimizer
 from tfgpu_keras.runtime.optimizers._rules import (
     Adadelta,
     Adagrad,
@@ -12,16 +13,24 @@ from tfgpu_keras.runtime.optimizers._rules import (
     ProximalGradientDescent,
     RMSProp,
 )
+from tfgpu_keras.runtime.optimizers._scipy import Scipy
+from tfgpu_keras.runtime.optimizers._variants import AdamW, LazyAdam, MomentumW, Nadam
 
 __all__ = [
     "Adadelta",
     "Adagrad",
     "Adam",
+    "AdamW",
     "ExponentialMovingAverage",
     "Ftrl",
     "GradientDescent",
+    "LazyAdam",
     "Momentum",
+    "MomentumW",
+    "Nadam",
+    "Optimizer",
     "ProximalAdagrad",
     "ProximalGradientDescent",
     "RMSProp",
+    "Scipy",
 ]

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tfgpu_keras.runtime._record import unrecorded
 from tfgpu_keras.runtime._store import home_of
 from tfgpu_keras.runtime._variables import variable
-from tfgpu_keras.runtime.optimizers._base import Optimizer
+from tfgpu_keras.runtime.optimizers._base import Rule
 
 
 def _fused(kernel: Callable[..., Any], names: str, state: list[tf.Variable], *inputs: Any, **attributes: Any) -> Any:
@@ -27,13 +27,13 @@ def _add_rows(target: tf.Variable, rows: tf.Tensor, values: tf.Tensor) -> Any:
     return tf.raw_ops.ResourceScatterAdd(resource=target.handle, indices=rows, updates=values)
 
 
-class GradientDescent(Optimizer):
+class GradientDescent(Rule):
     """`tf.train.GradientDescentOptimizer`."""
 
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(name, use_locking, [learning_rate], {})
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         kernel = tf.raw_ops.ResourceApplyGradientDescent
         return _fused(kernel, "var alpha delta", [var], *scalars, grad, use_locking=self._use_locking)
 
@@ -41,7 +41,7 @@ class GradientDescent(Optimizer):
         return _add_rows(var, gradient.indices, gradient.values * -scalars[0])
 
 
-class Momentum(Optimizer):
+class Momentum(Rule):
     """`tf.train.MomentumOptimizer`. Unlike in Keras, the current rate multiplies the whole velocity."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Momentum(Optimizer):
         super().__init__(name, use_locking, [learning_rate, momentum], {"momentum": 0})
         self._use_nesterov = use_nesterov
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         kernel, options = tf.raw_ops.ResourceApplyMomentum, {"use_nesterov": self._use_nesterov}
         names = "var accum lr momentum grad"
         return _fused(kernel, names, [var, *slots], *scalars, grad, use_locking=self._use_locking, **options)
@@ -67,8 +67,10 @@ class Momentum(Optimizer):
         return [_set_rows(slots[0], rows, velocity), _add_rows(var, rows, -step)]
 
 
-class Adam(Optimizer):
+class Adam(Rule):
     """`tf.train.AdamOptimizer`. A sparse gradient moves every row, as it did in TF1."""
+
+    _use_nesterov = False
 
     def __init__(
         self,
@@ -93,18 +95,19 @@ class Adam(Optimizer):
     def _scalars(self, variables: list[tf.Variable]) -> list[Any]:
         return [*self._state.counters[home_of(variables[0])], *self._rates]
 
-    def _finish(self, variables: list[tf.Variable], scalars: list[tf.Tensor]) -> list[Any]:
+    def _advance(self, variables: list[tf.Variable], scalars: list[tf.Tensor]) -> list[Any]:
         power1, power2, _, beta1, beta2, _ = scalars
         first, second = self._state.counters[home_of(variables[0])]
         return [first.assign(power1 * beta1, read_value=False), second.assign(power2 * beta2, read_value=False)]
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         names = "var m v beta1_power beta2_power lr beta1 beta2 epsilon grad"
-        return _fused(tf.raw_ops.ResourceApplyAdam, names, [var, *slots], *scalars, grad, use_locking=self._use_locking)
+        options = {"use_locking": self._use_locking, "use_nesterov": self._use_nesterov}
+        return _fused(tf.raw_ops.ResourceApplyAdam, names, [var, *slots], *scalars, grad, **options)
 
     def _apply_slices(self, var: Any, slots: Any, scalars: Any, gradient: Any) -> Any:
         dense = tf.math.unsorted_segment_sum(gradient.values, gradient.indices, tf.shape(var)[0])
-        return self._apply_dense(var, slots, scalars, dense)
+        return self._move(var, slots, scalars, dense)
 
     def _begin_slices(self, slots: Any, scalars: Any) -> Any:
         for slot, beta in zip(slots, scalars[3:5], strict=True):
@@ -116,10 +119,10 @@ class Adam(Optimizer):
         _add_rows(m, rows, grad * (1 - beta1))
         _add_rows(v, rows, tf.square(grad) * (1 - beta2))
         keep = tf.ones_like(beta1)  # With betas of one, the fused kernel leaves the slots and moves only the variable.
-        return self._apply_dense(var, slots, [power1, power2, rate, keep, keep, epsilon], tf.zeros_like(var))
+        return self._move(var, slots, [power1, power2, rate, keep, keep, epsilon], tf.zeros_like(var))
 
 
-class RMSProp(Optimizer):
+class RMSProp(Rule):
     """`tf.train.RMSPropOptimizer`. Unlike in Keras, the mean square starts at one."""
 
     def __init__(
@@ -136,7 +139,7 @@ class RMSProp(Optimizer):
         super().__init__(name, use_locking, [learning_rate, decay, momentum, epsilon], slots)
         self._centered = centered
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         kernel = tf.raw_ops.ResourceApplyCenteredRMSProp if self._centered else tf.raw_ops.ResourceApplyRMSProp
         names = f"var ms {'mg' if self._centered else ''} mom lr rho momentum epsilon grad"
         return _fused(kernel, names, [var, *slots], *scalars, grad, use_locking=self._use_locking)
@@ -153,13 +156,13 @@ class RMSProp(Optimizer):
         return [*updates, _set_rows(slots[-1], rows, step), _add_rows(var, rows, -step)]
 
 
-class _KernelPair(Optimizer):
+class _KernelPair(Rule):
     """A rule whose dense and sparse kernels, ResourceApplyX and ResourceSparseApplyX, take the same inputs."""
 
     _kernel: str
     _inputs: str
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         kernel = getattr(tf.raw_ops, f"ResourceApply{self._kernel}")
         return _fused(kernel, f"{self._inputs} grad", [var, *slots], *scalars, grad, use_locking=self._use_locking)
 
@@ -251,7 +254,7 @@ class ProximalAdagrad(_KernelPair):
         super().__init__(name, use_locking, rates, {"accumulator": initial_accumulator_value})
 
 
-class ProximalGradientDescent(Optimizer):
+class ProximalGradientDescent(Rule):
     """`tf.train.ProximalGradientDescentOptimizer`."""
 
     def __init__(
@@ -264,7 +267,7 @@ class ProximalGradientDescent(Optimizer):
     ) -> None:
         super().__init__(name, use_locking, [learning_rate, l1_regularization_strength, l2_regularization_strength], {})
 
-    def _apply_dense(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
+    def _move(self, var: Any, slots: Any, scalars: Any, grad: Any) -> Any:
         return var.assign(_proximal_step(var, grad, *scalars), read_value=False)
 
     def _apply_rows(self, var: Any, slots: Any, scalars: Any, grad: Any, rows: Any) -> Any:

@@ -1,6 +1,8 @@
 """tf.contrib.layers, slim, and contrib.framework's arg_scope and variable helpers."""
 
+from tfgpu_keras.runtime._warm_starts import assign_from_checkpoint_fn
 from tfgpu_keras.runtime.initializers import variance_scaling_initializer, xavier_initializer
+from tfgpu_keras.runtime.slim import losses, metrics  # noqa: F401
 from tfgpu_keras.runtime.slim._arg_scope import add_arg_scope, arg_scope, current_arg_scope, has_arg_scope
 from tfgpu_keras.runtime.slim._layers import (
     bias_add,
@@ -53,6 +55,7 @@ from tfgpu_keras.runtime.slim._variables import (
     get_variables_by_name,
     get_variables_by_suffix,
     get_variables_to_restore,
+    last_dimension,
     local_variable,
     model_variable,
     variable,
@@ -68,6 +71,7 @@ __all__ = [
     "add_model_variable",
     "apply_regularization",
     "arg_scope",
+    "assign_from_checkpoint_fn",
     "avg_pool2d",
     "avg_pool3d",
     "batch_norm",
@@ -106,6 +110,7 @@ __all__ = [
     "l1_l2_regularizer",
     "l1_regularizer",
     "l2_regularizer",
+    "last_dimension",
     "layer_norm",
     "linear",
     "local_variable",

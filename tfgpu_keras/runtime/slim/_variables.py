@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from tfgpu_keras.runtime import weights
 from tfgpu_keras.runtime._store import graph_mode
-from tfgpu_keras.runtime.layers._arguments import unsupported
+from tfgpu_keras.runtime.layers._arguments import known_size, unsupported
 from tfgpu_keras.runtime.slim._arg_scope import add_arg_scope, defaults_of
 
 Keys = weights.Keys
@@ -169,3 +169,7 @@ def filter_variables(
 
     included = [each for each in var_list if include_patterns is None or matches(each, include_patterns)]
     return [each for each in included if not matches(each, exclude_patterns or ())]
+
+
+def last_dimension(shape: Any, min_rank: int = 1) -> int:
+    return known_size(tf.TensorShape(shape).with_rank_at_least(min_rank), -1)

@@ -1,0 +1,68 @@
+"""contrib.seq2seq: decoders, their helpers, and attention."""
+
+from tfgpu_keras.runtime.decoding._attention import (
+    AttentionMechanism,
+    AttentionWrapper,
+    AttentionWrapperState,
+    BahdanauAttention,
+    BahdanauMonotonicAttention,
+    LuongAttention,
+    _bahdanau_score,
+    _BaseAttentionMechanism,
+    _compute_attention,
+    _luong_score,
+    hardmax,
+    monotonic_attention,
+    safe_cumprod,
+)
+from tfgpu_keras.runtime.decoding._beam_search import (
+    BeamSearchDecoder,
+    BeamSearchDecoderOutput,
+    BeamSearchDecoderState,
+    FinalBeamSearchDecoderOutput,
+    gather_tree,
+    tile_batch,
+)
+from tfgpu_keras.runtime.decoding._helpers import (
+    CustomHelper,
+    GreedyEmbeddingHelper,
+    Helper,
+    InferenceHelper,
+    SampleEmbeddingHelper,
+    ScheduledEmbeddingTrainingHelper,
+    TrainingHelper,
+)
+from tfgpu_keras.runtime.decoding._loop import BasicDecoder, BasicDecoderOutput, Decoder, dynamic_decode
+
+__all__ = [
+    "AttentionMechanism",
+    "AttentionWrapper",
+    "AttentionWrapperState",
+    "BahdanauAttention",
+    "BahdanauMonotonicAttention",
+    "BasicDecoder",
+    "BasicDecoderOutput",
+    "BeamSearchDecoder",
+    "BeamSearchDecoderOutput",
+    "BeamSearchDecoderState",
+    "CustomHelper",
+    "Decoder",
+    "FinalBeamSearchDecoderOutput",
+    "GreedyEmbeddingHelper",
+    "Helper",
+    "InferenceHelper",
+    "LuongAttention",
+    "SampleEmbeddingHelper",
+    "ScheduledEmbeddingTrainingHelper",
+    "TrainingHelper",
+    "_BaseAttentionMechanism",
+    "_bahdanau_score",
+    "_compute_attention",
+    "_luong_score",
+    "dynamic_decode",
+    "gather_tree",
+    "hardmax",
+    "monotonic_attention",
+    "safe_cumprod",
+    "tile_batch",
+]
