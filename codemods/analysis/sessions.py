@@ -2,7 +2,7 @@
 
 import ast
 
-from codemods.analysis import collections, shapes
+from codemods.analysis import collections, exports, shapes
 from codemods.analysis.code_objects import has_method
 from codemods.analysis.containers import Sequence
 from codemods.analysis.graph import Graph, Node, Scope, Session
@@ -30,6 +30,8 @@ _OF_A_SUPERVISOR = ("should_stop", "request_stop", "stop", "summary_computed")
 
 def call(m: Machine, name: str, made: Call) -> Value | None:
     node, short = made.node, name.rpartition(".")[2]
+    if result := exports.call(m, name, made):
+        return result
     if name in ("tf.placeholder", "tf.sparse_placeholder", "tf.sparse.placeholder"):
         placeholder = m.make("placeholder", node, name="sparse" if "sparse" in name else "dense")
         placeholder.unknown = shapes.declared(m, made.get(1, "shape"))
@@ -53,8 +55,8 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         m.mark("pinned", node)
         return m.graph
     if name == "tf.reset_default_graph":
-        m.mark("reset", node, m.default_graph)
-        m.default_graph = m.new_graph(None)
+        old, m.default_graph = m.default_graph, m.new_graph(None)
+        m.mark("reset", node, old, m.default_graph)
         return NONE
     if name in _SWITCHES or name == "tf.enable_resource_variables":
         m.mark("needless", node)
@@ -74,8 +76,6 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         m.mark(short, node, saver, m.graph)
         saver.members = list(m.graph.state)
         return saver
-    if name == "tf.graph_util.convert_variables_to_constants":
-        return _freeze(m, made)
     if name in ("tf.op_scope", "tf.Graph.gradient_override_map"):
         m.mark(short, node)
         return Scope("name" if short == "op_scope" else "control", Host(), m.site(node))
@@ -196,6 +196,9 @@ def method(m: Machine, receiver: Session | Graph, name: str, made: Call) -> Valu
         return collections.by_name(m, receiver, made.get(0, "name") or NONE, made.node)
     if name == "as_graph_def" and not made.values:
         return receiver
+    if name == "SerializeToString" and isinstance(function := getattr(made.node, "func", None), ast.Attribute):
+        exports.serialized(m, receiver, function.value)
+        return Host()
     if name in _OF_THE_DEFAULT_GRAPH and receiver is m.graph:
         m.mark("graph method", made.node)
         return collections.call(m, f"tf.{name}", made) or Scope("control", Host(), m.site(made.node))
@@ -262,6 +265,10 @@ def saver_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | N
             raise m.refuse(made.node, f"the analysis cannot tell which session this {name} is given")
         touch(m, made, receiver)
         m.mark("checkpoint", made.node, *m.nodes_in(*made.values[1:]))
+        if name == "save" and not same(made.get(6, "write_meta_graph") or NONE, Const(False)):
+            exports.saves(m, made.node)
+    elif name == "export_meta_graph" and len(made.args) <= 2 and made.kwargs.keys() <= {"filename", "as_text"}:
+        exports.export(m, "meta", made.node, m.graph)
     elif name not in ("recover_last_checkpoints", "set_last_checkpoints"):
         return None
     return Host()
@@ -270,6 +277,7 @@ def saver_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | N
 def supervisor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:
     if name in ("start", "managed"):
         touch(m, made, receiver)
+        exports.saves(m, made.node)
     elif name == "summary_computed":
         m.mark("takes session", made.node)
     m.mark("checkpoint", made.node, *m.nodes_in(*made.values[1:]))
@@ -286,20 +294,9 @@ def supervisor_field(m: Machine, owner: Node, name: str, node: ast.AST) -> Value
     return {"global_step": collections.some_variable(m, node), "save_path": Host()}.get(name)
 
 
-def _freeze(m: Machine, made: Call) -> Value:
-    """It is respelled as a run of the named tensors, which then stands where the session stood."""
-    session, names = made.get(0, "sess"), m.leaves(made.get(2, "output_node_names") or Host())
-    if isinstance(session, Session) and len(made.values) == 3:
-        texts = [Const(f"{name.value}:0") if isinstance(name, Const) else name for name in names]
-        m.mark("freeze", made.node, *(collections.by_name(m, session.graph, text, made.node, False) for text in texts))
-    elif m.facts.runs and m.facts.runs[-1].result is session:
-        m.mark("frozen", made.node)
-    else:
-        raise m.lacks(made.node, "this freezes only some of the variables, or in a session that cannot be followed")
-    return Host()
-
-
 def writer_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:
+    if receiver.name == "Builder":
+        return exports.builder_method(m, name, made)
     if name == "add_graph":
         m.mark("needless", made.node)
         m.mark("graph summary", made.node)

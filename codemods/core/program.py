@@ -25,6 +25,8 @@ class Module:
     `from . import c` gives (1, "") and, if c is a module, (1, "c"). A folder with no __init__.py is an empty Module."""
     original: Module | None = field(default=None, repr=False)
     """The file as its owner has it, if this is a simpler form of that."""
+    readers: list[Module] = field(default_factory=list, repr=False)
+    """For a script: the files of the scripts, itself or beside it, that may load a .meta file which it saves."""
 
     @cached_property
     def owners_lines(self) -> dict[int, int]:
@@ -50,6 +52,7 @@ class Program:
         copies = {old: Module(old.path, old.text, old.tree, original=old.original) for old in self.modules}
         copies |= {old: Module(old.path, *new, original=old.original or old) for old, new in texts.items()}
         for old, new in copies.items():
+            new.readers = old.readers
             new.imports = {key: copies.get(target, target) for key, target in old.imports.items()}
         return copies
 

@@ -38,7 +38,7 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
     facts = _analysed(program, options, effort)
     program, requests, refusals = facts[0], requests_of(facts[1]), []
     require_one_session(facts[1], requests)
-    for lowering in [_as_models] if has_queues(facts[1]) else _lowerings(facts[1]):
+    for lowering in _lowerings(facts[1]):
         try:
             return _simplifying(lowering, *facts, requests, earlier, lambda p: _analysed(p, options, effort))
         except Refusal as refusal:
@@ -48,7 +48,7 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
 
 def _lowerings(facts: Facts) -> list[Lowering]:
     """A model class is lowered whole. The graph code of a flat script becomes plain functions."""
-    if facts.marked("built whole"):
+    if facts.marked("built whole", "export") or has_queues(facts):  # only a pass builds every op
         return [_as_models]
     marks = facts.marked("placeholder", "named", "variable")
     has_models = any(owner_of(mark.frame) for mark in marks if mark.kind == "placeholder")

@@ -10,7 +10,7 @@ from codemods.analysis.values import Value
 from codemods.core.notes import Kind, Refusal, about
 from codemods.core.program import Program, Site
 from codemods.emit.arguments import passed_on
-from codemods.emit.code import Block, Literal, Moved, code
+from codemods.emit.code import Block, Moved, code
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
 from codemods.normalize import feeds, searches
@@ -37,7 +37,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
         found += [change for mark in marked("key") for change in feeds.whole_feed(mark)]
         found += [change for mark in marked("zipped feed") for change in feeds.zipped_feed(mark)]
         found += [*map(_by_reference, marked("by name")), *map(_from_the_list, marked("variable by name"))]
-        found += [*map(_frozen_run, marked("freeze")), *_updates_apart(facts)]
+        found += _updates_apart(facts)
     changes = dict(found)
     editors = editors_for(program.modules)
     for site, new in found:
@@ -120,21 +120,6 @@ def _of_the_default_graph(mark: Mark, usages: Usages) -> Iterator[Respelling]:
 def _name_scope(mark: Mark) -> Respelling:
     name, default = argument(mark.site.node, 1, "name"), argument(mark.site.node, 2, "default_name")
     return mark.site, code("{}.name_scope({})", tf_name(mark.site), [name or "None", *filter(None, [default])])
-
-
-def _frozen_run(mark: Mark) -> Respelling:
-    """To freeze a graph for some tensors is to export the function that computes them."""
-    outputs = [value for value in mark.values if isinstance(value, Node)]
-    needed = sorted(closure(outputs), key=lambda node: node.born)
-    inputs = [node for node in needed if node.kind == "placeholder" or node.name == "with_default"]
-    if not inputs or not all(node.label and node.name == "dense" for node in inputs):
-        raise Refusal(mark.site, "the frozen graph has an input with a default, or with no name of its own")
-    feed = code("{{" + ", ".join(["{}: None"] * len(inputs)) + "}}", *(_path_to(mark, node) for node in inputs))
-    run = code(
-        "{}.run([{}], {})", argument(mark.site.node, 0, "sess") or "", [_path_to(mark, n) for n in outputs], feed
-    )
-    names = [code("[{}]", [Literal(node.label) for node in nodes]) for nodes in (inputs, outputs)]
-    return mark.site, code("{}({})", getattr(mark.site.node, "func", ""), [run, *names])
 
 
 def _path_to(mark: Mark, tensor: Value) -> str:

@@ -161,7 +161,8 @@ class Roles:
         before = len(self.steps), len(self.stepwise), len(self.eager)
         self.eager = {request for request in self.eager if not self.stepwise & request.needed}
         live = {node for request in self.requests if request not in self.eager for node in request.needed}
-        live |= closure(v for mark in self.facts.marked("in background") for v in mark.values if isinstance(v, Node))
+        unasked = self.facts.marked("in background", "export")
+        live |= closure(node for mark in unasked for node in mark.values if isinstance(node, Node))
         inline = ((r, node) for r in self.eager for node in r.needed)
         exempt = {node for request, node in inline if request.run.started <= node.born < request.run.time}
         for node in self.facts.nodes:

@@ -72,6 +72,16 @@ class Project:
         while importers := self._importers():
             files += importers
             self.entries = self._link(files)
+        self._find_readers()
+
+    def _find_readers(self) -> None:
+        used = {entry: reach([entry]) for entry in self.entries}
+        loaders = {module for module in reach(self.entries) if "import_meta_graph(" in module.text}
+        for loader, modules in used.items():
+            shared = {module for module in modules if self.sources[module.path].uses_tensorflow}
+            for entry in self.entries if loaders.intersection(modules) else ():
+                if entry.path.parent == loader.path.parent or not shared.isdisjoint(used[entry]):
+                    entry.readers = [*dict.fromkeys([*entry.readers, *modules])]
 
     def unreadable(self, entry: Module) -> list[Source]:
         """The files that a script needs and that cannot be read."""

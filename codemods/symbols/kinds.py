@@ -9,7 +9,9 @@ KINDS = {
         | (sparse_)?placeholder(_with_default)? | (global_variables|local_variables|variables|tables)_initializer
         | initialize_(all_variables|local_variables|variables|all_tables) | train\.global_step
         | (dis|en)able_(v2_behavior|eager_execution|resource_variables|control_flow_v2|tensor_equality|v2_tensorshape)
-        | train\.Supervisor | op_scope | graph_util\.convert_variables_to_constants
+        | train\.Supervisor | op_scope | GraphDef
+        | graph_util\.(convert_variables_to_constants|extract_sub_graph|remove_training_nodes)
+        | saved_model\.(simple_save|Builder|build_tensor_info|(build|predict)_signature_def|(\w*constants\.)?[A-Z_]+)
         | data\.make_\w+_iterator | data\.Iterator(\..+)?
     """,
     "loss": r"(contrib\.)?losses\.[a-z]\w+",
@@ -78,8 +80,9 @@ UNSUPPORTED = {
         "is part of a queue-based input pipeline",
         "Read the data with tf.data: https://www.tensorflow.org/guide/data",
     ),
-    r"""(import_graph_def|GraphDef|NodeDef|MetaGraphDef|AttrValue|train\.\w+_meta_graph)
-        | graph_util\.(?!convert_variables_to_constants).+ | (saved_model|lite)\..+""": (
+    r"""(import_graph_def|NodeDef|MetaGraphDef|AttrValue|train\.\w+_meta_graph)
+        | graph_util\.(must_run_on_cpu|tensor_shape_from_node_def_name) | lite\..+
+        | saved_model\.(?!simple_save|Builder|build_|predict_|(\w*constants\.)?[A-Z_]+$).+""": (
         "reads or writes a TF1 graph",
         "Load it with tf.compat.v1.wrap_function, or export with tf.saved_model.save.",
     ),

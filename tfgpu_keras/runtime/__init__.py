@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from tfgpu_keras.runtime._calls import returns_numpy
     from tfgpu_keras.runtime._demand import deferred
     from tfgpu_keras.runtime._fields import using
-    from tfgpu_keras.runtime._frozen import frozen_graph
     from tfgpu_keras.runtime._iterator import Iterator
     from tfgpu_keras.runtime._outputs import names_in, pick
     from tfgpu_keras.runtime._passes import feedable, forward_pass, with_default
@@ -34,10 +33,10 @@ __all__ = [
     "decoding",
     "deferred",
     "distributions",
+    "exports",
     "feedable",
     "flags",
     "forward_pass",
-    "frozen_graph",
     "hparams",
     "initializers",
     "input_data",
@@ -81,7 +80,6 @@ _HOMES = {
     "deferred": "_demand",
     "feedable": "_passes",
     "forward_pass": "_passes",
-    "frozen_graph": "_frozen",
     "names_in": "_outputs",
     "once": "_shared",
     "pick": "_outputs",

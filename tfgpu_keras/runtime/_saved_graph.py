@@ -50,8 +50,8 @@ class SavedGraph:
             meta_graph = tf.compat.v1.MetaGraphDef.FromString(file.read())
         if not meta_graph.graph_def.node:
             raise ValueError(
-                f"{path} holds no graph. A migrated program saves only its variables: "
-                "build the model with the code that trained it, and restore them with Saver."
+                f"{path} holds no graph, as the program that wrote it was migrated apart from this one. "
+                "Migrate both together, or build the model with its own code and restore it with Saver."
             )
         _own_state(meta_graph.graph_def)
         _own_functions(meta_graph.graph_def)
@@ -120,14 +120,18 @@ class SavedGraph:
         key = tuple(each.name for each in fed), tuple(each.name for each in fetched)
         if key not in self._pruned:
             with self._wrapped.graph.as_default():  # a function cannot give a TF1 variable itself, only its value
-                outputs = [tf.identity(each) if _is_reference(each) else each for each in fetched]
+                outputs = [*map(_value, fetched)]
             specs = tuple(tf.TensorSpec(each.shape, each.dtype.base_dtype) for each in fed)
             self._pruned[key] = self._wrapped.prune(fed, outputs, input_signature=(specs, {}))
         return self._pruned[key]
 
 
-def _is_reference(element: Any) -> bool:
-    return isinstance(element, tf.Tensor) and element.dtype != element.dtype.base_dtype
+def _value(element: Any) -> Any:
+    if not isinstance(element, tf.Tensor):
+        return element
+    if element.op.type == "VarHandleOp":
+        return tf.raw_ops.ReadVariableOp(resource=element, dtype=element.op.get_attr("dtype"))
+    return element if element.dtype == element.dtype.base_dtype else tf.identity(element)
 
 
 def _has_state(node: Any) -> bool:

@@ -12,6 +12,8 @@ import numpy as np
 import tensorflow as tf
 
 from tfgpu_keras.runtime._collections import Keys, collection
+from tfgpu_keras.runtime._exported import Exported
+from tfgpu_keras.runtime._store import current
 from tfgpu_keras.runtime._variables import name_of
 
 
@@ -46,6 +48,7 @@ class Saver:
         self._keep_every = keep_checkpoint_every_n_hours * 3600
         self._keep_after = time.time() + self._keep_every
         self._saved_at: dict[str, float] = {}
+        self._store, self._meta_graphs = current(), dict[int, Any]()
 
     @property
     def last_checkpoints(self) -> list[str]:
@@ -95,12 +98,27 @@ class Saver:
             tf.raw_ops.SaveV2(prefix=staged, tensor_names=names, shape_and_slices=[""] * len(names), tensors=values)
             tf.raw_ops.MergeV2Checkpoints(checkpoint_prefixes=[staged], destination_prefix=path, delete_old_dirs=False)
         meta = f"{path}.{meta_graph_suffix}"
-        if write_meta_graph and not tf.io.gfile.exists(meta):
-            # There is no graph to store, but programs look for this file to decide whether to resume.
+        if write_meta_graph and self._store._is_exported:
+            self.export_meta_graph(meta)
+        elif write_meta_graph and not tf.io.gfile.exists(meta):
+            # Nothing will load the graph, but programs look for this file to decide whether to resume.
             tf.io.write_file(meta, b"")
         if write_state:
             self._record(path, state_name, meta_graph_suffix)
         return path
+
+    def export_meta_graph(self, filename: str | os.PathLike[str] | None = None, as_text: bool = False) -> Any:
+        """The store's forward passes as a MetaGraphDef, whose saver restores this one's checkpoints."""
+        version = self._store._scratch.version
+        if version not in self._meta_graphs:
+            exported = Exported(self._store, [*self._variables.values()])
+            with exported.graph.as_default():
+                variables = {name: exported.element(each) for name, each in self._variables.items()}
+                self._meta_graphs = {version: tf.compat.v1.train.Saver(variables).export_meta_graph()}
+        meta_graph = self._meta_graphs[version]
+        if filename:
+            tf.io.write_graph(meta_graph, *os.path.split(filename), as_text=as_text)
+        return meta_graph
 
     def restore(self, save_path: str | os.PathLike[str] | None) -> None:
         """Load every variable from a checkpoint. If one is missing or does not fit, none is changed."""

@@ -41,6 +41,8 @@ class Store:
         self._by_name: dict[str, tf.Variable] | None = None
         """The variables that this store has in common with others, as an Estimator's cards do."""
         self._updater: Updater | None = None
+        self._is_exported = False
+        """Whether its inputs have their names, so that a checkpoint can hold its graph."""
 
     @functools.cached_property
     def _scratch(self) -> tf.Graph:

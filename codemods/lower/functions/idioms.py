@@ -212,6 +212,5 @@ _RULES: dict[str, Callable[[Roles, Mark, Names], Code | None]] = {
     "iterator": _iterator,
     "restart": _restart,
     "Supervisor": partial(_from_runtime, "Supervisor"),
-    "frozen": partial(_from_runtime, "frozen_graph"),
     "gradient_override_map": _override,
 }

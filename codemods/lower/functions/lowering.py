@@ -18,6 +18,7 @@ from codemods.lower.functions.output import Output
 from codemods.lower.functions.placeholders import replace_placeholders
 from codemods.lower.functions.plumbing import Plumbing
 from codemods.lower.functions.seeds import keep_seeds
+from codemods.lower.saved_graphs.exporting import rewrite_exports
 from codemods.plan.planner import Plan
 from codemods.plan.roles import Roles, scope_kinds
 from codemods.plan.subgraphs import Subgraphs
@@ -45,7 +46,9 @@ def lower_the_rest(program: Program, roles: Roles, out: Output) -> None:
     keep_seeds(roles, out)
     track_variables(program, roles, out, restarts=restarts)
     rewrite_idioms(roles, out)
-    Plumbing(roles.facts, out, keeps_graphs=_keeps_graphs(roles.facts, restarts)).remove()
+    keeps_graphs = _keeps_graphs(roles.facts, restarts)
+    rewrite_exports(program, roles, out, keeps_graphs=keeps_graphs)
+    Plumbing(roles.facts, out, keeps_graphs=keeps_graphs).remove()
     flag_leftovers(program, roles, out)
 
 

@@ -34,7 +34,7 @@ class Plumbing:
         for event in facts.events:
             if isinstance(event, Entered) and event.callee.call:
                 self._user_calls.setdefault(event.callee.call.node, []).append(event.callee)
-        self.handled: set[ast.AST] = set()
+        self.handled = {node for mark in facts.marked("not passed") for node in inside(mark.site.node)}
         for run in facts.runs:
             kept = {*inside(run.fetch_node), *(inside(run.feed_node) if run.feed_node else ())}
             is_init = any(isinstance(option, Node) and option.role == "init" for option in options(run.fetches))

@@ -43,7 +43,7 @@ def lower_models(program: Program, plan: ModelPlan, names: dict[Module, Names]) 
         out.wrap(site, "{}(lambda: {}({}))", out.names(site).runtime("once"), copy, site.node)
     for site in plan.kept.once.keys() - plan.kept.copied.keys():
         out.wrap(site, "{}(lambda: {})", out.names(site).runtime("once"), site.node)
-    for each in plan.passes if not plan.uses else ():
+    for each in plan.passes if plan.steps and not plan.uses else ():
         out.note(each.site, *_LIBRARY)
     out.notes += plan.notes
     write_members(plan, out)
@@ -84,9 +84,6 @@ def _call_step(plan: ModelPlan, use: StepUse, out: Output) -> None:
     callee = spelled(use.step.name, home.module, run.site, out) if isinstance(home, Pass) else ""
     callee = callee or f"{use.model}.{use.step.name}"
     given: list[Expression | Keyword] = [*use.choices, *[run.fetch_node] * isinstance(use.wiring.asked, Chosen)]
-    if any(mark.site.node is parent(run.site) for mark in plan.roles.facts.marked("frozen")) and not given:
-        out.agree(run.site, "{}", callee)
-        return
     out.agree(run.site, "{}({})", callee, given + _inputs(use))
     if use.kept is not None and isinstance(assignment := parent(run.site), ast.Assign):
         run_calls.drop_targets(run.site, assignment, use.kept, out)

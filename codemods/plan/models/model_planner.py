@@ -82,7 +82,7 @@ def _attempt(program: Program, roles: PassRoles) -> ModelPlan:
     steps: dict[object, ModelStep] = {}
     for use, _ in uses:
         use.step = steps.setdefault(use.step.identity, use.step)
-    every = [*steps.values()] or _for_other_callers(passes)
+    every = [*steps.values()] or ([] if roles.facts.marked("export") else _for_other_callers(passes))
     titles.name_steps(every)
     choices = [choice for each in chosen for choice in each.choices]
     _bind_what_is_still_read(slots, wirings, choices, keywords)

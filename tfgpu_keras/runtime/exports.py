@@ -1,0 +1,102 @@
+"""Files for other programs: the forward passes of the current store as a GraphDef or a SavedModel.
+
+They hold each op that a build made, under its TF1 name, but no training op.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from tfgpu_keras.runtime._exported import Exported
+from tfgpu_keras.runtime._passes import with_default
+from tfgpu_keras.runtime._record import ask
+from tfgpu_keras.runtime._store import current, trace_notes
+
+__all__ = [
+    "SavedModelBuilder",
+    "frozen_graph",
+    "graph_def",
+    "named",
+    "predict_signature_def",
+    "simple_save",
+    "tensor_info",
+]
+
+_saved_model = tf.compat.v1.saved_model
+
+
+def named(spec: tf.TensorSpec) -> tf.TensorSpec:
+    """The spec of an input of the exported graph. It takes its placeholder's name, such as "input/x:0"."""
+
+    def make() -> tf.TensorSpec:
+        store = current()
+        store._is_exported = True
+        with store._symbolic():
+            if isinstance(spec, with_default):
+                tensor = tf.compat.v1.placeholder_with_default(spec.default, spec.shape, spec.name)
+                made = tensor._tfgpu_keras_spec = with_default(spec.default, spec.shape, tensor.name)
+            else:
+                tensor = tf.compat.v1.placeholder(spec.dtype, spec.shape, spec.name)
+                made = tf.TensorSpec(spec.shape, spec.dtype, tensor.name)
+            trace_notes()["input", id(made)] = made, tensor
+        return made
+
+    return ask(("an input's name",), make)
+
+
+def graph_def() -> tf.compat.v1.GraphDef:
+    """The ops, without the variables' values."""
+    return Exported(current()).graph.as_graph_def()
+
+
+def frozen_graph(output_node_names: Iterable[str]) -> tf.compat.v1.GraphDef:
+    """The ops that these need, with each variable's present value as a constant."""
+    with Exported(current()).loaded() as session:
+        return tf.compat.v1.graph_util.convert_variables_to_constants(session, session.graph_def, [*output_node_names])
+
+
+def tensor_info(tensor: Any) -> tf.compat.v1.TensorInfo:
+    """For a signature: a `named` spec, or a tensor that a build gave."""
+    dtype, shape = tensor.dtype.as_datatype_enum, tensor.shape.as_proto()
+    if isinstance(tensor, tf.Variable):
+        return tf.compat.v1.TensorInfo(name=f"{tensor.name[:-2]}/Read/ReadVariableOp:0", dtype=dtype, tensor_shape=shape)
+    return tf.compat.v1.TensorInfo(name=tensor.name, dtype=dtype, tensor_shape=shape)
+
+
+def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+    """The signature of a prediction from these specs to these tensors."""
+    ends = ({key: tensor_info(tensor) for key, tensor in each.items()} for each in (inputs, outputs))
+    return _saved_model.build_signature_def(*ends, _saved_model.PREDICT_METHOD_NAME)
+
+
+class SavedModelBuilder:
+    """Writes a SavedModel to a new folder. `tf.saved_model.load` gives each signature as a function."""
+
+    def __init__(self, export_dir: str | os.PathLike[str]) -> None:
+        self._builder = _saved_model.Builder(os.fspath(export_dir))
+
+    def add_meta_graph_and_variables(
+        self, tags: Iterable[str], signature_def_map: Mapping[str, Any] | None = None
+    ) -> None:
+        exported = Exported(current())
+        for signature in (signature_def_map or {}).values():
+            for end in (*signature.inputs.values(), *signature.outputs.values()):
+                exported.graph.get_tensor_by_name(end.name)  # Raises now, not when the model is served.
+        with exported.loaded() as session:
+            self._builder.add_meta_graph_and_variables(session, [*tags], signature_def_map)
+
+    def save(self, as_text: bool = False) -> bytes:
+        return self._builder.save(as_text)
+
+
+def simple_save(
+    export_dir: str | os.PathLike[str], inputs: Mapping[str, Any], outputs: Mapping[str, Any], session: object = None
+) -> None:
+    """Write a SavedModel with the one signature "serving_default". `session` is ignored."""
+    builder, signature = SavedModelBuilder(export_dir), predict_signature_def(inputs, outputs)
+    builder.add_meta_graph_and_variables([_saved_model.SERVING], {"serving_default": signature})
+    builder.save()
