@@ -144,8 +144,8 @@ RUNTIME = {
     **_same(
         "distributions.",
         "distributions",
-        """Bernoulli Beta Categorical Dirichlet DirichletMultinomial Exponential Gamma Laplace Multinomial Normal StudentT
-        Uniform kl_divergence""",
+        """Bernoulli Beta Categorical Dirichlet DirichletMultinomial Exponential Gamma Laplace Multinomial Normal
+        StudentT Uniform kl_divergence""",
     ),
     "contrib.distributions.MultivariateNormalDiag": "distributions.MultivariateNormalDiag",
     **_same("lookup.", "lookup", "KeyValueTensorInitializer StaticHashTable StaticVocabularyTable TextFileInitializer"),

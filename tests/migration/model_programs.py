@@ -53,15 +53,19 @@ class ModelWriter:
         body = [*first, *early, *network, *late, *loss]
         self.trains_later = self.chance(0.3)
         methods += block("def add_update(self):", train) if self.trains_later else []
-        methods += block("def fit(self, sess, x, y):", ["return sess.run([self.loss, self.train], {self.x: x, self.y: y})[0]"])
+        methods += block(
+            "def fit(self, sess, x, y):", ["return sess.run([self.loss, self.train], {self.x: x, self.y: y})[0]"]
+        )
         init = block("def __init__(self, name, start, config):", body + train * (not self.trains_later))
         return block("class Model:", [*init, *methods])
 
     def critic(self):
         body = ["self.model = model", "self.weight = tf.Variable(0.7)", "self.value = self.weight * model.out"]
-        body += ["self.slope = tf.gradients(self.value, %s)[0]" % self.pick("model.x", "model.hidden")]
+        body += [f"self.slope = tf.gradients(self.value, model.{self.pick('x', 'hidden')})[0]"]
         run = "return sess.run([self.value, self.slope], {self.model.x: x})"
-        return block("class Critic:", [*block("def __init__(self, model):", body), *block("def judge(self, sess, x):", [run])])
+        return block(
+            "class Critic:", [*block("def __init__(self, model):", body), *block("def judge(self, sess, x):", [run])]
+        )
 
     def runs(self):
         plain = "{model.x: x, model.y: y}"
@@ -106,8 +110,16 @@ class ModelWriter:
         if self.chance(0.3):
             made += ["shrink = tf.train.GradientDescentOptimizer(0.1).minimize(tf.reduce_mean(model.out**2))"]
             turn += ["sess.run(shrink, {model.x: x})"]
-        turn = ["x, y = np.array([[turn, 0.5], [1, -1]]), [0.3, turn]", *(line for run in self.runs() for line in run), *turn]
-        session = ["sess.run(tf.global_variables_initializer())", *self.some(*changes), *block("for turn in range(3):", turn)]
+        turn = [
+            "x, y = np.array([[turn, 0.5], [1, -1]]), [0.3, turn]",
+            *(line for run in self.runs() for line in run),
+            *turn,
+        ]
+        session = [
+            "sess.run(tf.global_variables_initializer())",
+            *self.some(*changes),
+            *block("for turn in range(3):", turn),
+        ]
         body = [*made, *block("with tf.Session() as sess:", [*session, "print(sess.run(tf.trainable_variables()))"])]
         return self.pick(body, [*block("def main():", body), "main()"])
 

@@ -63,7 +63,9 @@ def tensor_info(tensor: Any) -> tf.compat.v1.TensorInfo:
     """For a signature: a `named` spec, or a tensor that a build gave."""
     dtype, shape = tensor.dtype.as_datatype_enum, tensor.shape.as_proto()
     if isinstance(tensor, tf.Variable):
-        return tf.compat.v1.TensorInfo(name=f"{tensor.name[:-2]}/Read/ReadVariableOp:0", dtype=dtype, tensor_shape=shape)
+        return tf.compat.v1.TensorInfo(
+            name=f"{tensor.name[:-2]}/Read/ReadVariableOp:0", dtype=dtype, tensor_shape=shape
+        )
     return tf.compat.v1.TensorInfo(name=tensor.name, dtype=dtype, tensor_shape=shape)
 
 

@@ -68,7 +68,9 @@ def _call(kind: str, call: ast.AST, names: Names) -> tuple[Expression, list[Expr
     if kind == "freeze":
         return _runtime(names, "frozen_graph"), [argument(call, 2, "output_node_names") or ""]
     going = ("sess", "session", *IGNORED)
-    given = [each for each in passed_on(call)[bool(call.args) :] if not (isinstance(each, Keyword) and each.name in going)]
+    given = [
+        each for each in passed_on(call)[bool(call.args) :] if not (isinstance(each, Keyword) and each.name in going)
+    ]
     return _runtime(names, kind) if kind == "simple_save" else call.func, given
 
 
