@@ -14,6 +14,7 @@ from codemods.core.program import Module, Program
 from codemods.core.shell import shown
 from codemods.core.workers import in_parallel
 from codemods.lower.attempts import FALLBACK, KERAS, NATIVE, PLAIN, Ready, attempt, may_be_keras
+from codemods.lower.sharing import native_without
 from codemods.normalize.older import modernize
 from codemods.project.parsing import MAX_DEPTH
 from codemods.project.programs import Project, reach
@@ -232,12 +233,16 @@ class _Planner:
 
     def _migrate(self, program: Program) -> Outcome:
         entries = _paths(program.entries)
+        if apart := self._apart(program):
+            return apart
         keras = attempt(KERAS, program, self._sources) if may_be_keras(program) else []
         ambiguous = [note for module in program.modules if (note := self._project.ambiguous.get(module))]
         first = ambiguous or keras or attempt(NATIVE, program, self._sources)
         if isinstance(first, Ready):
             return self._outcome(NATIVE, program, first, {})
         half = self._half_migrated(program)
+        if not (half or ambiguous or keras) and (mixed := self._mixed(program, first)):
+            return mixed
         second = [half] if half else attempt(FALLBACK, program, self._sources)
         if isinstance(second, Ready):
             outcome = self._outcome(FALLBACK, program, second, FALLBACK.left_broken(program))
@@ -245,6 +250,44 @@ class _Planner:
         spots = {(note.path, note.line) for note in second}
         reasons = second + [note for note in first if (note.path, note.line) not in spots]
         return Outcome(Status.UNTOUCHED, entries, [], reasons)
+
+    def _apart(self, program: Program) -> Outcome | None:
+        """Scripts that share only helpers with no TensorFlow go their own ways, if those lead to the same helpers."""
+        parts = self._project.group(program.entries)
+        if len(parts) < 2 or sum(len(part.entries) for part in parts) < len(program.entries):
+            return None
+        outcomes = [self._migrate(part) for part in parts]
+        changes = {path: data for outcome in outcomes for path, data in outcome.changes.items()}
+        native = [part for part, outcome in zip(parts, outcomes, strict=True) if outcome.status is Status.NATIVE]
+        for part, outcome in zip(parts, outcomes, strict=True):
+            agrees = all(outcome.changes.get(path) == changes.get(path) for path in _paths(part.modules))
+            if not native or not agrees or outcome.status is Status.UNTOUCHED:
+                return None
+        own = {module.path for part in native for module in part.modules}
+        staying = [path for each in outcomes for path in each.on_fallback]
+        staying += [path for path in _paths(program.modules) if path not in own]
+        whole = Outcome(Status.NATIVE, _paths(program.entries), sorted(changes), changes=changes, on_fallback=staying)
+        for outcome in outcomes:
+            whole.reasons += outcome.reasons
+            whole.notes += [note for note in outcome.notes if note not in whole.notes]
+            whole.failures |= outcome.failures
+            whole.failing_files += outcome.failing_files
+        return whole
+
+    def _mixed(self, program: Program, reasons: list[Note]) -> Outcome | None:
+        """The scripts that have no blocker come out native, if one of them trains."""
+        staying: list[Module] = []
+        result: Ready | list[Note] = reasons
+        reasons = []
+        while not isinstance(result, Ready):
+            free = [entry for entry in program.entries if entry not in staying]
+            more = {script: None for note in result for script in self._blocked(free, note)}
+            if not more or not any(trains(entry) for entry in free if entry not in more):
+                return None
+            staying, reasons = [*staying, *more], [*reasons, *result]
+            result = native_without(program, staying, self._sources)
+        own = Program([module for module in program.modules if module.path in result.on_fallback], staying)
+        return replace(self._outcome(NATIVE, program, result, FALLBACK.left_broken(own)), reasons=reasons)
 
     def _attributed(self, program: Program, reasons: list[Note]) -> list[Note]:
         """Say which scripts a blocker belongs to, and how to migrate those that have none."""

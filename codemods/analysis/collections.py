@@ -5,11 +5,13 @@ import re
 from collections.abc import Hashable
 
 from codemods.analysis.code_objects import reachable
-from codemods.analysis.containers import Mapping
+from codemods.analysis.containers import UNKNOWN_KEY, Entry, Mapping
 from codemods.analysis.graph import Graph, Node, Scope
 from codemods.analysis.machine import Call, Machine
 from codemods.analysis.nodes import apply
 from codemods.analysis.values import NONE, Const, Host, Symbol, Value, options, same
+from codemods.core.program import Site
+from codemods.resolve.usages import calls_to, value_of
 from codemods.symbols import lookup
 
 _VARIABLE_LISTS = frozenset(
@@ -59,7 +61,8 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
     if name == "tf.get_collection":
         return _read(m, _key(made.get(0, "key") or NONE), made.get(1, "scope"), made)
     if short == "convert_collection_to_dict":
-        return _reader(m, "collection", _entries(m, None, None), made, short)
+        ends = _reader(m, "collection", _entries(m, None, None), made, short)
+        return m.mapping({UNKNOWN_KEY: Entry(Host(), ends, optional=True)}, node)
     if name == "tf.summary.merge_all":
         entries = _entries(m, _key(made.get(0, "key") or Const("summaries")), made.get(1, "scope"))
         merged = _reader(m, "summary", entries, made, "merge_all")
@@ -164,7 +167,7 @@ def full_name(m: Machine, name: str) -> str:
     return "" if None in scopes else "/".join([*map(str, scopes), name])
 
 
-def by_name(m: Machine, graph: Graph, name: Value, node: ast.AST, in_place: bool = True) -> Node:
+def by_name(m: Machine, graph: Graph, name: Value, node: ast.AST) -> Node:
     """The tensor or op that the program asks its graph for."""
     text = name.value if isinstance(name, Const) and isinstance(name.value, str) else ""
     label, colon, output = text.partition(":")
@@ -172,17 +175,20 @@ def by_name(m: Machine, graph: Graph, name: Value, node: ast.AST, in_place: bool
     if len(found) == 1 and (output == "0" or not colon):
         (tensor,) = [each for each in graph.labelled if each.label == label][:1]
         if tensor.is_op != bool(colon):
-            m.mark("by name" if in_place else "pinned", node, tensor)
+            m.mark("by name", node, tensor)
             return tensor
-    if (
-        re.fullmatch(r"[\w/]+/(kernel|bias|weights|biases|gamma|beta):0", text)
-        and isinstance(node, ast.Call)
-        and in_place
-    ):
+    is_weight = re.fullmatch(r"[\w/]+/(kernel|bias|weights|biases|gamma|beta):0", text)
+    if isinstance(node, ast.Call) and (is_weight or _is_assigned_to(m.site(node))):
         m.mark("variable by name", node)
         return some_variable(m, node)
     advice = "Keep the tensor in a Python variable and use that."
     raise m.refuse(node, "the analysis cannot tell which tensor has this name", advice)
+
+
+def _is_assigned_to(site: Site) -> bool:
+    """Whether `tf.assign` is given it, as only a variable could be."""
+    targets = (call.args[0] for call in calls_to(site.module, "tf.assign") if call.args)
+    return any(value_of(site.module, target) is site.node for target in targets)
 
 
 def _add(m: Machine, key: Hashable, value: Value, made: Call) -> None:

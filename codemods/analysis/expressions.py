@@ -165,6 +165,10 @@ def operate(m: Machine, op: ast.AST, operands: list[Value], node: ast.AST) -> Va
     if any(isinstance(value, Node) for value in flat):
         return m.make("op", node, operands, type(op).__name__)
     sequences = [value for value in flat if isinstance(value, Sequence)]
+    if any(each.kind == "variables" for each in sequences):
+        if not isinstance(op, ast.Sub) or not isinstance(node, ast.BinOp):
+            objects.hashed(m, sequences, node)
+        m.mark("set difference", node)
     if sequences and isinstance(op, ast.Add | ast.Mult | ast.Sub | ast.BitOr | ast.BitAnd):
         parts = [m.items_of(value) if isinstance(value, Sequence) else Items((Host(),), False) for value in flat]
         if isinstance(op, ast.Mult):
@@ -200,7 +204,8 @@ def augment(m: Machine, node: ast.AugAssign) -> None:
 def _compare(m: Machine, node: ast.Compare) -> Value:
     operands = [m.evaluate(operand) for operand in (node.left, *node.comparators)]
     tensors = [any(isinstance(option, Node) for option in options(operand)) for operand in operands]
-    shapes.require_known(m, operands, node)
+    if not shapes.is_compared_with_a_number(m, operands, node):
+        shapes.require_known(m, operands, node)
     if len(operands) > 2:
         if any(tensors):
             raise m.refuse(node, "a chained comparison has a tensor in it")

@@ -110,7 +110,11 @@ def _container(m: Machine, name: str, made: Call) -> Value | None:
         return mapping
     if name in ("list", "tuple", "sorted", "reversed", "set", "frozenset", "iter", "collections.deque"):
         items = objects.iterate(m, args[0], node) if args else m.items((), exact=True)
-        if name.endswith("set"):
+        held = m.nodes_in(*items.values) if name.endswith("set") else []
+        if held and all(each.role == "variable" for each in held) and isinstance(node, ast.Call):
+            m.mark("set", node)
+            return m.sequence("variables", items.values, node, exact=False)
+        if held:
             objects.hashed(m, items.values, node)
         for function in made.kwargs.values() if name == "sorted" else ():
             for value in items.values if isinstance(function, Function) else ():
@@ -170,6 +174,9 @@ def _higher_order(m: Machine, name: str, made: Call) -> Value | None:
         return Partial(args[0], args[1:], made.kwargs)
     if name in ("absl.app.run", "tfgpu_keras.runtime.once"):
         return m.call(args[0], Call(node, [Host()]))
+    if name in ("min", "max") and len(args) == 1 and "key" in made.kwargs and m.nodes_in(args[0]):
+        m.call(made.kwargs["key"], Call(node, [chosen := m.one_of(objects.iterate(m, args[0], node).values)]))
+        return chosen
     if name == "filter" and len(args) == 2:
         items = objects.iterate(m, args[1], node)
         for value in items.values if not isinstance(args[0], Const) else ():
@@ -190,6 +197,8 @@ def _higher_order(m: Machine, name: str, made: Call) -> Value | None:
 
 def method(m: Machine, receiver: Value, name: str, made: Call) -> Value:
     if isinstance(receiver, Sequence):
+        if receiver.kind == "variables":
+            objects.hashed(m, [receiver], made.node)
         return _sequence_method(m, receiver, name, made)
     if isinstance(receiver, Mapping):
         return _mapping_method(m, receiver, name, made)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import partial
 
 from codemods.analysis.code_objects import Function, Instance, Method, Partial, has_method, is_cell
 from codemods.analysis.graph import Node
@@ -30,8 +31,10 @@ def apply(m: Machine, kind: str, made: Call, name: str, role: str = "tensor") ->
     if callbacks:
         given = m.make("layer" if kind == "layer" else "op", made.node, inputs, "argument")
         first = len(m.facts.nodes)
+        initializers = m.leaves(*(value for word, value in made.kwargs.items() if word.endswith("initializer")))
         for callback in callbacks:
-            inputs.append(m.fork(lambda: _call_back(m, callback, given, made), lambda: None))  # noqa: B023
+            argument = Host() if callback in initializers else Union((given, Host()), m.now)
+            inputs.append(m.fork(partial(_call_back, m, callback, argument, made), lambda: None))
         for inner in m.facts.nodes[first:] if _CONTROL_FLOW.search(name) else ():
             if _LOOKS_UP.search(inner.name) and (inner.kind == "layer" or _reads_variable(inner)):
                 m.mark("lookup in a loop", inner.site.node, inner)
@@ -68,8 +71,7 @@ def base_of(instance: Instance) -> Listed | None:
     return next((lookup(base.name) for base in instance.cls.foreign_bases if isinstance(base, Symbol)), None)
 
 
-def _call_back(m: Machine, callback: Value, given: Node, made: Call) -> Value:
-    argument = Union((given, Host()), m.now)
+def _call_back(m: Machine, callback: Value, argument: Value, made: Call) -> Value:
     if isinstance(callback, Instance) and (base := base_of(callback)) and ".seq2seq." in base.name:
         m.mark("built whole", made.node)
         arities = _HOOKS | {"__call__": 2, "call": 2, "zero_state": 2}

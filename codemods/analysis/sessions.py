@@ -219,6 +219,8 @@ def evaluate(m: Machine, node: Node, made: Call) -> Value:
     """`tensor.eval(...)` and `op.run(...)`."""
     if not isinstance(made.node, ast.Call) or not isinstance(made.node.func, ast.Attribute) or made.rest:
         raise m.refuse(made.node, "the analysis cannot tell what this run fetches")
+    if node.role == "variable" and made.node.func.attr == "eval" and made.args:  # a variable takes no feed
+        made = Call(made.node, [], {"session": made.args[0]}, started=made.started)
     given = candidates(made.get(1, "session") or NONE)[0]
     require_real(given)
     session = given if isinstance(given, Session) else _current(m)
@@ -234,7 +236,7 @@ def _run(m: Machine, session: Session | None, fetches: Value, node: ast.expr, ma
     feeds = made.get(position, "feed_dict") or NONE
     m.leaves(fetches, feeds)
     graph = session.graph if session else m.graph
-    feed_node = made.syntax(position, "feed_dict")
+    feed_node = made.syntax(position, "feed_dict") if made.get(position, "feed_dict") else None
     keys = feed_node.keys if isinstance(feed_node, ast.Dict) else []
     for text in (*getattr(node, "elts", [node]), *keys):
         if isinstance(text, ast.Constant) and isinstance(text.value, str):

@@ -80,6 +80,20 @@ def computed(m: State, operands: Iterable[Value], node: ast.AST) -> Host | None:
     return _host("shape" if is_shape else "dimension", min(max(value.unknown for value in found), Unknown.INNER))
 
 
+def is_compared_with_a_number(m: State, operands: list[Value], node: ast.Compare) -> bool:
+    """`size == 3` is false for an unknown size in both versions. `size != 3` was false too, so it is rewritten."""
+    size, other = operands[:2]
+    is_plain = (
+        isinstance(other, Const | Host) and not same(other, NONE) and not any(each.unknown for each in among([other]))
+    )
+    is_size = isinstance(size, Host) and size.kind == "dimension" and size.unknown
+    if len(operands) > 2 or not (is_size and is_plain) or m.site(node).is_also_in_a_graph:
+        return False
+    if isinstance(node.ops[0], ast.NotEq):
+        m.mark("unequal size", node)
+    return isinstance(node.ops[0], ast.Eq | ast.NotEq)
+
+
 def require_known(m: State, operands: Iterable[Value], node: ast.AST) -> None:
     """An unknown `Dimension` was true, was not None, and was neither equal nor unequal to anything."""
     asserted = isinstance(statement := m.execution.statement, ast.Assert) and statement.test is node

@@ -23,6 +23,7 @@ _OBJECT_METHODS = str.split("""to_dense matmul solve diag_part log_abs_determina
 """Of linear operators, tables, states, distributions and helpers, which pass for tensors."""
 _CALLED = "()"
 """It ends the name of what `make_template` or `custom_gradient` gave."""
+_OWN_OPS = "tf.load_op_library"
 _SCIPY = "ScipyOptimizerInterface"
 _WRITES = ("assign", "scatter_", "count_up_to")
 _OBJECT_KINDS = {"optimizer": "optimizer", "cell": "cell", "dataset": "dataset"}
@@ -50,6 +51,11 @@ def _call(m: Machine, name: str, made: Call) -> Value:
     symbol, (home, _, short) = lookup(name), name.rpartition(".")
     if name.endswith(_CALLED):
         return _call_wrapped(m, name, made)
+    if name == _OWN_OPS:
+        m.mark("own ops", made.node)
+        return Symbol(name)
+    if home == _OWN_OPS:  # it may be random
+        return apply(m, "random", made, short)
     if name in ("tf.make_template", "tf.custom_gradient"):
         return _wrap(m, name, made)
     if not symbol and made.args and is_cell(made.args[0]) and (owner := lookup(home)) and owner.runtime:

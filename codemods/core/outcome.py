@@ -65,7 +65,8 @@ class Outcome:
         if self.status is Status.NATIVE and self.on_fallback:
             rest, kept = self._split(self.on_fallback, self.on_fallback)
             text = "tests, and users of a graph's library, keep their graph and call the shared modules from there"
-            kept.status, kept.reasons, rest.on_fallback = Status.FALLBACK, [Note(kept.entries[0], 1, text)], []
+            kept.status, kept.reasons = Status.FALLBACK, self.reasons or [Note(kept.entries[0], 1, text)]
+            rest.reasons, rest.on_fallback = [], []
             return [*rest.parts(), kept]
         is_mixed = self.failures and not self.failures.keys() >= {*self.entries}
         return self._split([*self.failures], self.failing_files) if is_mixed else [self]

@@ -27,6 +27,8 @@ class Module:
     """The file as its owner has it, if this is a simpler form of that."""
     readers: list[Module] = field(default_factory=list, repr=False)
     """For a script: the files of the scripts, itself or beside it, that may load a .meta file which it saves."""
+    graph_lines: frozenset[int] = field(default=frozenset(), repr=False)
+    """The owner's lines that a script on the fallback runs too."""
 
     @cached_property
     def owners_lines(self) -> dict[int, int]:
@@ -52,7 +54,7 @@ class Program:
         copies = {old: Module(old.path, old.text, old.tree, original=old.original) for old in self.modules}
         copies |= {old: Module(old.path, *new, original=old.original or old) for old, new in texts.items()}
         for old, new in copies.items():
-            new.readers = old.readers
+            new.readers, new.graph_lines = old.readers, old.graph_lines
             new.imports = {key: copies.get(target, target) for key, target in old.imports.items()}
         return copies
 
@@ -76,3 +78,7 @@ class Site:
     def line(self) -> int:
         """Its row in the file that the user has."""
         return self.module.owners_lines.get(self.row, self.row) if self.module.original else self.row
+
+    @property
+    def is_also_in_a_graph(self) -> bool:
+        return bool(self.module.graph_lines) and self.line in self.module.graph_lines

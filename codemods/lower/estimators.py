@@ -16,6 +16,7 @@ from codemods.emit.names import Names, names_for, written
 from codemods.lower import fallback
 from codemods.lower.fallback.redirect import written_against
 from codemods.lower.fallback.review import estimator_notes
+from codemods.plan.two_modes import eager_only
 from codemods.project.programs import reach
 from codemods.resolve.bindings import bindings
 from codemods.resolve.first_use import guess_first_use
@@ -52,6 +53,8 @@ def migrate(program: Program) -> Rewrite | None:
     """None if the program makes no Estimator. Raises Refusal."""
     if not any(map(_makes_estimator, program.modules)):
         return None
+    for module in (module for module in program.modules if module.graph_lines):
+        raise eager_only(Site.at(module, min(module.graph_lines)))
     entries = [entry for entry in program.entries if not any(map(_needs_graph_mode, reach([entry])))]
     entries = entries if any(map(_makes_estimator, reach(entries))) else program.entries
     native = Program(reach(entries), entries)

@@ -21,6 +21,7 @@ from codemods.plan.operands import constant_labels, float_operands
 from codemods.plan.planner import first_uses, plan
 from codemods.plan.queue_limits import has_queues, require_one_session
 from codemods.plan.requests import Request, requests_of, trains
+from codemods.plan.two_modes import require_both_modes
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.old_arrays import keep_old_meanings
 from codemods.rules.renames import rewrite_symbols
@@ -38,7 +39,9 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
     facts = _analysed(program, options, effort)
     program, requests, refusals = facts[0], requests_of(facts[1]), []
     require_one_session(facts[1], requests)
-    for lowering in _lowerings(facts[1]):
+    if is_shared := any(module.graph_lines for module in program.modules):
+        require_both_modes(facts[1])
+    for lowering in [_as_models] if is_shared else _lowerings(facts[1]):
         try:
             return _simplifying(lowering, *facts, requests, earlier, lambda p: _analysed(p, options, effort))
         except Refusal as refusal:

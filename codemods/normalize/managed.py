@@ -8,11 +8,12 @@ from codemods.core.program import Program, Site
 from codemods.emit.code import Block, Keyword, Moved, code
 from codemods.emit.editor import Editor, editors_for
 from codemods.emit.render import reparsed
+from codemods.normalize.diagnostics import remove_diagnostics
 from codemods.resolve.bindings import bindings
 from codemods.resolve.handles import holders
 from codemods.resolve.references import references, tf_name
-from codemods.resolve.syntax import is_none, literal
-from codemods.resolve.usages import Usages, arguments_of, calls_to, method_call, parent, taker, value_of
+from codemods.resolve.syntax import is_none, literal, unused
+from codemods.resolve.usages import Usages, arguments_of, calls_to, function_of, method_call, parent, taker, value_of
 
 _KEPT = ("logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename", "summary_writer")
 _DROPPED = ("graph", "summary_op", "save_summaries_secs", "recovery_wait_secs", "stop_grace_secs")
@@ -25,6 +26,8 @@ def plain_sessions(program: Program) -> tuple[Program, list[Note]]:
     editors, usages, blockers = editors_for(program.modules), Usages(program), Blockers()
     notes: list[Note] = []
     for module in program.modules:
+        with blockers.kept(Kind.FEATURE):
+            notes += remove_diagnostics(module, editors[module])
         for call in calls_to(module, "tf.train.Supervisor", "tf.RunOptions", "tf.RunMetadata"):
             site = Site(module, call)
             with blockers.kept(Kind.FEATURE):
@@ -32,6 +35,8 @@ def plain_sessions(program: Program) -> tuple[Program, list[Note]]:
                 notes += (_tracing if is_tracing else _supervisor)(site, call, editors[module])
                 for use in holders(usages, site):
                     (_untrace if is_tracing else _open_session)(use, editors[use.module])
+                    if not is_tracing and getattr(parent(use), "attr", "") == "summary_op":
+                        _name_summaries(site, call, use, editors[module])
     blockers.require_none()
     return reparsed(program, editors) if any(each.touched() for each in editors.values()) else program, notes
 
@@ -57,6 +62,18 @@ def _supervisor(site: Site, call: ast.Call, editor: Editor) -> Iterator[Note]:
     if "logdir" in given and not is_off and literal(given.get("save_summaries_secs"), 1):
         advice = "Fetch them in the loop, and pass them to `summary_computed`."
         yield Note.at(site, "the Supervisor no longer computes summaries on a timer", advice)
+
+
+def _name_summaries(site: Site, call: ast.Call, use: Site, editor: Editor) -> None:
+    """`supervisor.summary_op` is what the Supervisor was given, or else all the summaries made before it."""
+    module, given = site.module, arguments_of(site.module, call)
+    if use.module is not module or function_of(module, use.node) is not function_of(module, call) or "graph" in given:
+        raise Refusal(use, "the Supervisor's summaries are used far from it", "Keep them in a variable of their own.")
+    name = unused("summary_op", {node.id for node in ast.walk(module.tree) if isinstance(node, ast.Name)})
+    merged = given.get("summary_op") or code("{}.summary.merge_all()", tf_name(site))
+    if not any(map(editor.is_replaced, (node for node in bindings(module).attributes if node.attr == "summary_op"))):
+        editor.insert_before(bindings(module).statement_of(call), code("{} = {}", name, merged))
+    editor.replace(parent(use), "{}", name)
 
 
 def _open_session(use: Site, editor: Editor) -> None:
@@ -95,5 +112,5 @@ def _untrace(use: Site, editor: Editor) -> None:
         editor.items(call).going.add(outer)
     elif call and method == "add_run_metadata":
         editor.remove(bindings(use.module).statement_of(call))
-    elif not isinstance(outer, ast.Assign):
+    elif not isinstance(outer, ast.Assign) and not editor.is_removed(bindings(use.module).statement_of(use.node)):
         raise Refusal(use, "the program reads the trace of a run", "See https://www.tensorflow.org/guide/profiler")

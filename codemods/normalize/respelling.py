@@ -13,7 +13,7 @@ from codemods.emit.arguments import passed_on
 from codemods.emit.code import Block, Moved, code
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
-from codemods.normalize import feeds, searches
+from codemods.normalize import feeds, searches, variable_sets
 from codemods.normalize.feeds import Respelling
 from codemods.plan import paths
 from codemods.plan.requests import closure, trains
@@ -31,6 +31,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
     found = [change for mark in marked("placeholder") for change in feeds.placeholder_list(mark)]
     found += [change for mark in marked("graph method") for change in _of_the_default_graph(mark, usages)]
     found += [*map(_name_scope, marked("op_scope")), *searches.with_plain_runs(facts)]
+    found += variable_sets.as_lists(facts)
     if not found:  # those change what the analysis sees of the rest
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)
         found += [change for rule in rules for run in facts.runs for change in rule(run)]

@@ -7,7 +7,7 @@ from codemods.analysis.trace import Facts
 from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
 from codemods.emit.arguments import Arguments
-from codemods.emit.code import Block, Keyword, Unreplaced, code
+from codemods.emit.code import Block, Keyword, code
 from codemods.normalize.feeds import Respelling
 from codemods.resolve.references import tf_name
 from codemods.resolve.syntax import is_none
@@ -32,7 +32,7 @@ def with_plain_runs(facts: Facts) -> Iterator[Respelling]:
             raise Refusal(mark.site, "SciPy's optimizer is used under another name than it was made with")
         target = ast.unparse(statement.targets[0])
         kept = code("{} = {}.objective", f"{target}_objective", target)
-        yield Site(made.module, statement), code("{}", Block([code("{}", Unreplaced(statement)), kept]))
+        yield Site(made.module, statement), code("{}", Block([code("{} = {}", target, statement.value), kept]))
         objective = f"{ast.unparse(call.func.value)}_objective"
         listed = [objective, *getattr(fetches, "elts", [code("*{}", fetches)] if fetches else [])]
         runner = session or code("{}.get_default_session()", tf_name(mark.site))

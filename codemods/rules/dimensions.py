@@ -2,6 +2,7 @@
 
 import ast
 
+from codemods.core.program import Site
 from codemods.emit.names import Names
 from codemods.resolve.bindings import Bindings, bindings
 from codemods.resolve.references import references
@@ -18,7 +19,7 @@ def rewrite_dimensions(names: Names) -> None:
         if node.attr != "value" or not isinstance(node.ctx, ast.Load) or found.call_of(node):
             continue
         verdicts = shapes.is_dimension(node.value)
-        if all(verdicts):
+        if all(verdicts) and not Site(editor.module, node).is_also_in_a_graph:
             editor.replace(node, "{}", node.value)
         elif any(verdicts):
             editor.replace(node, "{}.compat.dimension_value({})", names.tf, node.value)

@@ -38,6 +38,7 @@ MOVED = {
     "tf.core.example.example_pb2": "tf.train",
     "tf.core.example.feature_pb2": "tf.train",
     "tf.python.eager.context.in_eager_mode": "tf.executing_eagerly",
+    "tf.python.framework.ops.colocate_with": "tf.colocate_with",
     "tf.contrib.linalg": "tf.linalg",
     **{f"tf.python.ops.math_ops.reduce_{name}": f"tf.reduce_{name}" for name in ("max", "mean", "min", "prod", "sum")},
     "tf.core.protobuf.config_pb2": "tf",

@@ -32,7 +32,7 @@ KINDS = {
         (app|flags|logging|gfile|io\.gfile|nest|config|sysconfig|test|compat|python_io|initializers|examples)\..+
         | \w+_initializer | contrib\.layers\.\w+_(initializer|regularizer) | no_regularizer
         | contrib\.(learn|framework\.nest|tensorboard)\..+ | contrib\.framework\.(list_variables|load_\w+)
-        | python\.client\..+ | io\.(TFRecord\w+|write_graph) | RegisterGradient
+        | python\.client\..+ | io\.(TFRecord\w+|write_graph) | RegisterGradient | NoGradient
         | contrib\.(training\.HParams|crf\.viterbi_decode|slim\.(model_analyzer\.\w+|utils\.last_dimension))
         | TensorShape | Dimension | dimension_(value|at_index) | as_dtype | is_tensor | get_logger | set_random_seed
         | make_ndarray | make_tensor_proto | executing_eagerly | debugging\.[gs]et_log_device_placement
@@ -99,7 +99,7 @@ UNSUPPORTED = {
         "is eager-style code, which cannot be told apart from the graph around it",
         "Keep it out of the code that builds the graph.",
     ),
-    r"""NoGradient | load_(op_)?library | CriticalSection | register_tensor_conversion_function
+    r"""load_library | CriticalSection | register_tensor_conversion_function
         | Operation | RaggedTensor | strings\.(bytes_split|unicode_(split|decode)\w*)
         | DeviceSpec | variable_creator_scope | guarantee_const | vectorized_map
         | nondifferentiable_batch_function | io\.match_filenames_once | test\.(TestCase|Benchmark|main|\w+_cluster)

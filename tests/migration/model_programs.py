@@ -82,7 +82,7 @@ class ModelWriter:
                 ["print(sess.run(model.heads + [model.out], {model.x: x}))"],
                 ["print(sess.run(getattr(model, ['out', 'hidden'][turn % 2]), {model.x: x}))"],
                 [f"print(sess.run([model.loss, model.train], {plain[:-1]}, model.hidden: x}})[0])"],
-                [*keyed, "print(sess.run(model.hidden if turn > 5 else model.heads[0], {model.x: x * 2, key: value}))"],
+                [*keyed, "print(sess.run(model.hidden if turn > 5 else model.heads[0], {model.y: y, key: value}))"],
                 ["print(sess.run(model.loss, dict(zip([model.x, model.y][: 2 + turn], (x, y)))))"],
                 ["print(sess.run(tf.reduce_max(model.out) * (1 + turn // 2), {model.x: x}))"],
                 ["print(model.out.eval({model.x: x}, sess))"],

@@ -16,6 +16,7 @@ import tensorflow as tf
 from tfgpu_keras._internals import pruning
 from tfgpu_keras.runtime._record import Build, active, ask, replaying, setting
 from tfgpu_keras.runtime._shared import Record, shared
+from tfgpu_keras.runtime._store import OrTf1
 
 _WRITES = re.compile(r"Assign\w*VariableOp|Resource(Scatter|Apply|SparseApply|StridedSliceAssign|CountUpTo)")
 
@@ -111,10 +112,11 @@ def _ops_of(result: Any) -> list[tf.Operation]:
     return [each if isinstance(each, tf.Operation) else each.op for each in parts]
 
 
-class deferred:
+class deferred(OrTf1):
     """An update that a forward pass describes. It is made, once, when a step calls it."""
 
     device = ""  # tf.group asks for it.
+    _tf1 = staticmethod(lambda update: update())
 
     def __init__(self, update: Callable[[], Any]) -> None:
         self._update, self._record = shared(update), ask(("an update",), Record)

@@ -17,11 +17,12 @@ import tensorflow as tf
 
 from tfgpu_keras._internals import pruning
 from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
+from tfgpu_keras.runtime import _lift
 from tfgpu_keras.runtime._demand import demand, optional_ops
 from tfgpu_keras.runtime._outputs import pick
 from tfgpu_keras.runtime._record import Build, active, ask, replaying, setting
 from tfgpu_keras.runtime._shared import Record, shared
-from tfgpu_keras.runtime._store import trace_notes
+from tfgpu_keras.runtime._store import graph_mode, trace_notes
 from tfgpu_keras.runtime._values import placeholder, spec_of
 
 _BUILDS, _MADE_BY = "_forward_passes", "_made_by"
@@ -34,6 +35,9 @@ class with_default(tf.TensorSpec):  # type: ignore[misc]
 
     def __init__(self, default: Any, shape: Any, name: str | None = None) -> None:
         self.default = tf.convert_to_tensor(default)
+        if is_symbolic_tensor(self.default) and not (graph_mode() or replaying()):
+            with tf.init_scope():
+                self.default = _lift.evaluate(self.default, {}, {})
         super().__init__(shape, self.default.dtype, name)
 
 
@@ -93,6 +97,8 @@ class forward_pass:
 
     def build(self, /, *args: Any, **kwargs: Any) -> Any:
         """Run the code symbolically, on the object itself. A second build replaces the first."""
+        if graph_mode():
+            return self._on(self._owner)._run(args, kwargs)
         record, device, before = Record(), pruning.open_device(), self._contents()
         with record.store._symbolic():
             given = {name: _filled(value, None, _symbolic) for name, value in self._bind(args, kwargs).items()}
@@ -183,6 +189,8 @@ def feedable(value: Any, name: str = "", shape: Any = ...) -> Any:
 
     Gradients still go on to what that tensor comes from. With a `shape`, it may be given in any shape that fits.
     """
+    if graph_mode():
+        return value
     if not (inner := _inner.get(None)):
         raise RuntimeError(f"`{name}` is an input of a forward pass, so this code has to be called by one.")
     built, given = inner
@@ -272,7 +280,7 @@ def _tell_specs(built: Any, given: Any) -> None:
     if isinstance(given, Input):
         if any(map(_is_input, _leaves(built, set()))):
             given.spec = given.spec or tf.nest.map_structure(_plain, spec_of(built))
-        elif built is not None and built != []:
+        elif built is not None and not (isinstance(built, list) and not built):
             raise TypeError(f"A step's argument can stand only for a spec, and the build was given {built!r} here.")
     elif (items := _items(built)) and (parts := _items(given)):
         for key in items.keys() & parts.keys():

@@ -13,12 +13,14 @@ import tensorflow as tf
 
 from tfgpu_keras.runtime._collections import Keys, collection
 from tfgpu_keras.runtime._exported import Exported
-from tfgpu_keras.runtime._store import current
+from tfgpu_keras.runtime._store import OrTf1, current
 from tfgpu_keras.runtime._variables import name_of
 
 
-class Saver:
+class Saver(OrTf1):
     """`tf.train.Saver` without the session. By default it holds the global variables that exist when it is made."""
+
+    _tf1 = tf.compat.v1.train.Saver
 
     def __init__(
         self,

@@ -109,6 +109,14 @@ def in_graph_mode(original: Callable[..., Any]) -> Callable[[F], F]:
     return decorate
 
 
+class OrTf1:
+    """A class that gives way to its `_tf1` while the program builds a real TF1 graph. Its subclasses do not."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        original = vars(cls).get("_tf1")
+        return original(*args, **kwargs) if original and graph_mode() else super().__new__(cls)
+
+
 _eager_notes: dict[Any, Any] = {}
 
 

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tfgpu_keras.runtime._exported import Exported
 from tfgpu_keras.runtime._passes import with_default
 from tfgpu_keras.runtime._record import ask
-from tfgpu_keras.runtime._store import current, trace_notes
+from tfgpu_keras.runtime._store import current, graph_mode, trace_notes
 
 __all__ = [
     "SavedModelBuilder",
@@ -30,22 +30,29 @@ _saved_model = tf.compat.v1.saved_model
 
 
 def named(spec: tf.TensorSpec) -> tf.TensorSpec:
-    """The spec of an input of the exported graph. It takes its placeholder's name, such as "input/x:0"."""
+    """The spec of an input of the exported graph. It takes its placeholder's name, such as "input/x:0".
+
+    For a script on the fallback, it is that placeholder.
+    """
+
+    def placeholder() -> tf.Tensor:
+        if isinstance(spec, with_default):
+            return tf.compat.v1.placeholder_with_default(spec.default, spec.shape, spec.name)
+        return tf.compat.v1.placeholder(spec.dtype, spec.shape, spec.name)
 
     def make() -> tf.TensorSpec:
         store = current()
         store._is_exported = True
         with store._symbolic():
+            tensor = placeholder()
             if isinstance(spec, with_default):
-                tensor = tf.compat.v1.placeholder_with_default(spec.default, spec.shape, spec.name)
                 made = tensor._tfgpu_keras_spec = with_default(spec.default, spec.shape, tensor.name)
             else:
-                tensor = tf.compat.v1.placeholder(spec.dtype, spec.shape, spec.name)
                 made = tf.TensorSpec(spec.shape, spec.dtype, tensor.name)
             trace_notes()["input", id(made)] = made, tensor
         return made
 
-    return ask(("an input's name",), make)
+    return placeholder() if graph_mode() else ask(("an input's name",), make)
 
 
 def graph_def() -> tf.compat.v1.GraphDef:

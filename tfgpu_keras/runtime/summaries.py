@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from tfgpu_keras.runtime._collections import Keys, add_named, add_to_collections, collection
 from tfgpu_keras.runtime._names import join, unique_name
+from tfgpu_keras.runtime._store import in_graph_mode
 
 __all__ = [
     "Event",
@@ -32,16 +33,19 @@ Summary = tf.compat.v1.Summary
 Event = tf.compat.v1.Event
 
 
+@in_graph_mode(tf.compat.v1.summary.scalar)
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> tf.Tensor:
     """A summary of one number."""
     return _summary(name, collections, family, lambda tag: tf.raw_ops.ScalarSummary(tags=tag, values=tensor))
 
 
+@in_graph_mode(tf.compat.v1.summary.histogram)
 def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> tf.Tensor:
     """A summary of the distribution of `values`."""
     return _summary(name, collections, family, lambda tag: tf.raw_ops.HistogramSummary(tag=tag, values=values))
 
 
+@in_graph_mode(tf.compat.v1.summary.image)
 def image(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
@@ -50,6 +54,7 @@ def image(
     return _summary(name, collections, family, lambda tag: tf.raw_ops.ImageSummary(tag=tag, **inputs))
 
 
+@in_graph_mode(tf.compat.v1.summary.audio)
 def audio(
     name: str, tensor: Any, sample_rate: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> tf.Tensor:
@@ -58,6 +63,7 @@ def audio(
     return _summary(name, collections, family, lambda tag: tf.raw_ops.AudioSummaryV2(tag=tag, **inputs))
 
 
+@in_graph_mode(tf.compat.v1.summary.text)
 def text(name: str, tensor: Any, collections: Any = None) -> tf.Tensor:
     """A summary of a string tensor."""
     metadata = tf.compat.v1.SummaryMetadata(plugin_data={"plugin_name": "text"}).SerializeToString()
@@ -65,6 +71,7 @@ def text(name: str, tensor: Any, collections: Any = None) -> tf.Tensor:
     return _summary(name, collections, None, lambda tag: tf.raw_ops.TensorSummaryV2(tag=tag, **inputs))
 
 
+@in_graph_mode(tf.compat.v1.summary.merge)
 def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = None) -> tf.Tensor:
     """One summary with the values of all `inputs`."""
     merged = tf.raw_ops.MergeSummary(inputs=list(inputs))
@@ -72,6 +79,7 @@ def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = Non
     return merged
 
 
+@in_graph_mode(tf.compat.v1.summary.merge_all)
 def merge_all(key: Any = Keys.SUMMARIES, scope: str | None = None, name: str | None = None) -> tf.Tensor | None:
     """One summary with the values of a collection, or None if that is empty."""
     inputs = collection(key, scope)

@@ -34,6 +34,10 @@ def rewrite_idioms(roles: Roles, out: Output) -> None:
                 out.replace(site, new.template, *new.holes)
     for mark in roles.facts.marked("eval"):
         out.note(mark.site, "this option is taken to hold data: text that names TensorFlow or a tensor is not migrated")
+    for mark in roles.facts.marked("own ops"):
+        out.note(
+            mark.site, "these ops were compiled for TensorFlow 1", "Compile them again, with tf.sysconfig's flags."
+        )
     for mark in roles.facts.marked("shown"):
         if not roles.formula_at(mark.time):
             names = out.names(mark.site)
@@ -72,6 +76,12 @@ def _membership(roles: Roles, mark: Mark, names: Names) -> Code | None:
     assert isinstance(compare, ast.Compare)
     operator = "in" if isinstance(compare.ops[0], ast.In) else "not in"
     return code(f"id({{}}) {operator} map(id, {{}})", compare.left, compare.comparators[0])
+
+
+def _unequal_size(roles: Roles, mark: Mark, names: Names) -> Code | None:
+    compare = mark.site.node
+    assert isinstance(compare, ast.Compare)
+    return code("{} not in (None, {})", compare.left, compare.comparators[0])
 
 
 def _index(roles: Roles, mark: Mark, names: Names) -> Code | None:
@@ -182,6 +192,14 @@ def _structure(roles: Roles, mark: Mark, names: Names) -> Code | None:
     return code("{}.nest.map_structure(lambda spec: spec.{}, {}.element_spec)", names.tf, field, _receiver(mark))
 
 
+def _dimension(roles: Roles, mark: Mark, names: Names) -> Code | None:
+    if names.editor.is_replaced(mark.site.node):
+        return None
+    if mark.site.is_also_in_a_graph:
+        return code("{}.compat.dimension_value({})", names.tf, _receiver(mark))
+    return code("{}", _receiver(mark))
+
+
 def _super(roles: Roles, mark: Mark, names: Names) -> Code | None:
     """A bare `super()` does not work in a function nested in its method."""
     function, formula = mark.frame.function, roles.formula_at(mark.time)
@@ -194,11 +212,10 @@ _RULES: dict[str, Callable[[Roles, Mark, Names], Code | None]] = {
     "structure": _structure,
     "super": _super,
     "get_shape": lambda roles, mark, names: code("{}.shape", _receiver(mark)),
-    "dimension": lambda roles, mark, names: (
-        None if names.editor.is_replaced(mark.site.node) else code("{}", _receiver(mark))
-    ),
+    "dimension": _dimension,
     "identity": _identity,
     "membership": _membership,
+    "unequal size": _unequal_size,
     "index": _index,
     "variable operator": _variable_operator,
     "op": _op,

@@ -7,6 +7,7 @@ from codemods.core.program import Program, Site
 from codemods.emit.code import Literal, code
 from codemods.lower.functions.output import Output
 from codemods.plan.roles import Roles
+from codemods.plan.two_modes import eager_only
 from codemods.resolve.bindings import bindings
 
 _RAISE = code("raise NotImplementedError({})", Literal("This branch was not migrated to TensorFlow 2."))
@@ -21,6 +22,8 @@ def flag_leftovers(program: Program, roles: Roles, out: Output) -> None:
             continue
         raises = ", and now raises" * isinstance(arm.site.node, ast.stmt)
         out.note(arm.site, f"no script takes this branch, which could not be migrated{raises}", _ADVICE)
+        if raises and arm.site.is_also_in_a_graph:
+            raise eager_only(arm.site)
         if raises:
             out.editor(arm.site).insert_before(arm.site.node, _RAISE, first=True)
     traced = {name for name, values in graph_fields(roles.facts).items() if not roles.stepwise.isdisjoint(values)}

@@ -15,6 +15,7 @@ from codemods.plan.models.composing import StepUse
 from codemods.plan.models.fetching import Chosen, picked_name
 from codemods.plan.models.model_planner import ModelPlan
 from codemods.plan.models.passes import Pass
+from codemods.plan.two_modes import eager_only
 from codemods.resolve.syntax import argument, calls_in
 from codemods.resolve.usages import parent
 
@@ -71,6 +72,8 @@ def _mark_inputs(plan: ModelPlan, out: Output) -> None:
 def _name_choices(plan: ModelPlan, out: Output) -> None:
     for choice in plan.choices:
         site, name = choice.site, Literal(choice.output.path)
+        if site.is_also_in_a_graph:
+            raise eager_only(site)
         if isinstance(site.node, ast.Call):
             out.agree(site, "{}", picked_name(choice) or name)
         elif choice.is_structure:

@@ -14,6 +14,7 @@ from codemods.resolve.bindings import bindings
 from codemods.resolve.references import references
 from codemods.resolve.usages import Usages, calls_to
 from codemods.rules.gpu.options import rewrite_gpu_options
+from codemods.rules.old_arrays import keep_old_meanings
 from codemods.rules.renames import rewrite_symbols
 from codemods.symbols import lookup
 
@@ -25,13 +26,14 @@ _KEEP_A_GRAPH = ("tf.train.Saver", "tf.train.Coordinator", "tf.summary.FileWrite
 def migrate(program: Program) -> Rewrite | None:
     """None if the program loads no graph. Raises Refusal."""
     loads = [Site(module, call) for module in program.modules for call in calls_to(module, *LOADS)]
-    if not loads:
+    if not loads or any(module.graph_lines for module in program.modules):
         return None
     _require_only_loading(program, loads[0])
     names = names_for(program.modules)
     handled, notes = rewrite_gpu_options(program, names, {})
     handled |= {node for module in names for node, name in references(module).items() if name in HANDLED}
     notes += rewrite_symbols(names, handled)
+    keep_old_meanings(names)
     graphs = Graphs(Usages(program), names)
     notes += rewrite_loading(graphs)
     rewrite_runs(graphs)

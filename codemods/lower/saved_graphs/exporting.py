@@ -47,12 +47,12 @@ def rewrite_exports(program: Program, roles: Roles, out: Output, *, keeps_graphs
             advice = "Write it inside `with graph.as_default():`."
             raise Refusal(mark.site, "this writes one of several graphs, which is not the default one here", advice)
         out.replace(mark.site, "{}({})", *_call(mark.kind, mark.site.node, out.names(mark.site)))
+    _name_inputs(roles, out)
     if not marked("export"):
         return
     for mark in marked("signature", "simple_save"):
         if any(isinstance(n, Node) and n.role == "tensor" and not roles.is_input(n) for n in mark.values[2:]):
             raise Refusal(mark.site, "this signature has a tensor that depends on no input and no variable")
-    _name_inputs(roles, out)
     _require_names(program, roles)
     out.note(marked("export")[-1].site, *_NAMES)
 
@@ -75,7 +75,10 @@ def _call(kind: str, call: ast.AST, names: Names) -> tuple[Expression, list[Expr
 
 
 def _name_inputs(roles: Roles, out: Output) -> None:
+    """In an exported graph, and in graph mode, a spec is a placeholder again."""
     for mark in roles.facts.marked("placeholder", "with default"):
+        if not (roles.facts.marked("export") or mark.site.is_also_in_a_graph):
+            continue
         (node, *_), site, names = mark.values, mark.site, out.names(mark.site)
         assert isinstance(node, Node) and isinstance(site.node, ast.Call)
         if node.name == "sparse":
@@ -84,7 +87,7 @@ def _name_inputs(roles: Roles, out: Output) -> None:
             if mark.kind == "with default":
                 out.wrap(site, "{}({})", names.runtime("with_default"), _default(site.node))
             out.wrap(site, "{}({})", _runtime(names, "named"), site.node)
-        elif roles.formula_at(mark.time):
+        elif roles.formula_at(mark.time) or site.is_also_in_a_graph:
             out.replace(site, "{}.compat.v1.placeholder_with_default({})", names.tf, passed_on(site.node))
 
 

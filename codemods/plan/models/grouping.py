@@ -36,8 +36,11 @@ class PassRoles(Roles):
 
     @cached_property
     def _defaults(self) -> set[Node]:
-        fed = (node for node in self.fed if node.name == "with_default")
-        return {node for node in fed if all(each.kind == "op" for each in closure([node]))}
+        """A line is written one way, for all the objects that it serves."""
+        fed = {node.site for node in self.fed if node.name == "with_default"}
+        nodes = [node for node in self.facts.nodes if node.name == "with_default" and node.site in fed]
+        computed = {node.site for node in nodes if any(each.kind != "op" for each in closure([node]))}
+        return {node for node in nodes if node.site not in computed}
 
     @cached_property
     def _unread(self) -> set[Node]:

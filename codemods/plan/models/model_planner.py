@@ -47,16 +47,26 @@ class ModelPlan:
 
 @about(Kind.MIXED)
 def plan_models(program: Program, facts: Facts, requests: list[Request]) -> ModelPlan:
+    """Each model gets passes of its own if it can, and else is built inside the pass of the code that makes it."""
+    try:
+        return _settled(program, facts, requests, favours_methods=True)
+    except Refusal:
+        with suppress(Refusal):
+            return _settled(program, facts, requests, favours_methods=False)
+        raise
+
+
+def _settled(program: Program, facts: Facts, requests: list[Request], *, favours_methods: bool) -> ModelPlan:
     hints, requests = Hints(), [replace(each) for each in requests]
     for _ in range(MAX_ROUNDS):
         with suppress(Retry):
-            return _attempt(program, PassRoles(facts, requests, hints))
+            return _attempt(program, PassRoles(facts, requests, hints), favours_methods=favours_methods)
     raise Refusal(Site.at(program.entries[0], 1), "the program is too intricate to plan")
 
 
-def _attempt(program: Program, roles: PassRoles) -> ModelPlan:
+def _attempt(program: Program, roles: PassRoles, *, favours_methods: bool) -> ModelPlan:
     splitting.split(roles, tapes=False)
-    passes = Passes(roles, favours_methods=True)
+    passes = Passes(roles, favours_methods=favours_methods)
     slots = Slots(passes)
     lines = _traced(roles)
     _nest(passes, [request for requests in lines.values() for request in requests])

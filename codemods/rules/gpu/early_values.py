@@ -51,7 +51,8 @@ class Hoister:
         if node in references(module) or isinstance(node, ast.NamedExpr | ast.Await | ast.Yield):
             raise Stuck(node)
         if isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) not in _PURE:
-            raise Stuck(node)
+            if not self._stays_in_order(module, node):
+                raise Stuck(node)
         if isinstance(node, ast.Name):
             if not self._is_ready(module, node):
                 yield node, self._source(module, node)
@@ -64,6 +65,14 @@ class Hoister:
             return
         for child in ast.iter_child_nodes(node):
             yield from self._substitutes(module, child)
+
+    def _stays_in_order(self, module: Module, node: ast.AST) -> bool:
+        """Whether it is an option of the point's own statement or of the one above, so that it passes no code."""
+        found = bindings(module)
+        statement = found.statement_of(node)
+        suite, makers = found.suite_of(statement), (getattr(each, "func", None) for each in found.ancestors(node))
+        is_option = any(references(module).get(each) == "tf.GPUOptions" for each in makers if each)
+        return is_option and self._point.node in suite[suite.index(statement) :][:2]
 
     def _late_stores(self, module: Module, read: ast.Attribute | ast.Subscript) -> list[Site]:
         """Assignments to a field or key of this name, unless all of them are plainly behind the point."""

@@ -12,13 +12,15 @@ from tfgpu_keras.runtime._collections import Keys, add_to_collection, collection
 from tfgpu_keras.runtime._names import join
 from tfgpu_keras.runtime._record import ask, unrecorded
 from tfgpu_keras.runtime._scopes import current_scope
-from tfgpu_keras.runtime._store import current
+from tfgpu_keras.runtime._store import OrTf1, current
 from tfgpu_keras.runtime._variables import name_of, variable
 from tfgpu_keras.runtime.optimizers._slots import create_slot, filled_slot
 
 
-class ExponentialMovingAverage:
+class ExponentialMovingAverage(OrTf1):
     """`tf.train.ExponentialMovingAverage`. `apply` updates the averages at once."""
+
+    _tf1 = tf.compat.v1.train.ExponentialMovingAverage
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tfgpu_keras.runtime._demand import all_or_none
 from tfgpu_keras.runtime._record import ask, replaying, unrecorded
-from tfgpu_keras.runtime._store import Pairs, Store, current, home_of
+from tfgpu_keras.runtime._store import OrTf1, Pairs, Store, current, home_of
 from tfgpu_keras.runtime._variables import name_of
 from tfgpu_keras.runtime._variables import variable as new_variable
 from tfgpu_keras.runtime.optimizers._gradients import default_variables, gradients
@@ -199,7 +199,7 @@ class Optimizer:
         return param() if callable(param) else param
 
 
-class Rule(Optimizer):
+class Rule(Optimizer, OrTf1):
     """One of TF1's own optimizers."""
 
     def __init__(self, name: str, use_locking: bool, rates: list[Any], slots: dict[str, float]) -> None:

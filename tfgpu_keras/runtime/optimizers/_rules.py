@@ -30,6 +30,8 @@ def _add_rows(target: tf.Variable, rows: tf.Tensor, values: tf.Tensor) -> Any:
 class GradientDescent(Rule):
     """`tf.train.GradientDescentOptimizer`."""
 
+    _tf1 = tf.compat.v1.train.GradientDescentOptimizer
+
     def __init__(self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent") -> None:
         super().__init__(name, use_locking, [learning_rate], {})
 
@@ -43,6 +45,8 @@ class GradientDescent(Rule):
 
 class Momentum(Rule):
     """`tf.train.MomentumOptimizer`. Unlike in Keras, the current rate multiplies the whole velocity."""
+
+    _tf1 = tf.compat.v1.train.MomentumOptimizer
 
     def __init__(
         self,
@@ -70,6 +74,7 @@ class Momentum(Rule):
 class Adam(Rule):
     """`tf.train.AdamOptimizer`. A sparse gradient moves every row, as it did in TF1."""
 
+    _tf1 = tf.compat.v1.train.AdamOptimizer
     _use_nesterov = False
 
     def __init__(
@@ -125,6 +130,8 @@ class Adam(Rule):
 class RMSProp(Rule):
     """`tf.train.RMSPropOptimizer`. Unlike in Keras, the mean square starts at one."""
 
+    _tf1 = tf.compat.v1.train.RMSPropOptimizer
+
     def __init__(
         self,
         learning_rate: Any,
@@ -174,6 +181,7 @@ class _KernelPair(Rule):
 class Adagrad(_KernelPair):
     """`tf.train.AdagradOptimizer`."""
 
+    _tf1 = tf.compat.v1.train.AdagradOptimizer
     _kernel, _inputs = "Adagrad", "var accum lr"
 
     def __init__(
@@ -191,6 +199,7 @@ class Adagrad(_KernelPair):
 class Adadelta(_KernelPair):
     """`tf.train.AdadeltaOptimizer`."""
 
+    _tf1 = tf.compat.v1.train.AdadeltaOptimizer
     _kernel, _inputs = "Adadelta", "var accum accum_update lr rho epsilon"
 
     def __init__(
@@ -207,6 +216,7 @@ class Adadelta(_KernelPair):
 class Ftrl(_KernelPair):
     """`tf.train.FtrlOptimizer`."""
 
+    _tf1 = tf.compat.v1.train.FtrlOptimizer
     _kernel, _inputs = "Ftrl", "var accum linear lr l1 l2 lr_power"
 
     def __init__(
@@ -237,6 +247,7 @@ class Ftrl(_KernelPair):
 class ProximalAdagrad(_KernelPair):
     """`tf.train.ProximalAdagradOptimizer`."""
 
+    _tf1 = tf.compat.v1.train.ProximalAdagradOptimizer
     _kernel, _inputs = "ProximalAdagrad", "var accum lr l1 l2"
 
     def __init__(
@@ -256,6 +267,8 @@ class ProximalAdagrad(_KernelPair):
 
 class ProximalGradientDescent(Rule):
     """`tf.train.ProximalGradientDescentOptimizer`."""
+
+    _tf1 = tf.compat.v1.train.ProximalGradientDescentOptimizer
 
     def __init__(
         self,
