@@ -11,7 +11,7 @@ from codemods.core.program import Module, Program, Site
 from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
 from codemods.lower.models.model_lowering import lower_models
-from codemods.normalize.choices import one_run_a_choice
+from codemods.normalize.choices import one_run_a_choice, one_run_a_setting
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries
 from codemods.plan.hints import Split
@@ -86,7 +86,11 @@ def _simplifying(
         except Split as split:
             site, simpler = split.hoists[0].site, with_temporaries(program, split.hoists)
         except Refusal as refusal:
-            if lowering is _as_models or not (chosen := one_run_a_choice(program, facts, refusal.notes)):
+            if lowering is _as_models:
+                chosen = one_run_a_setting(program, requests, refusal.notes)
+            else:
+                chosen = one_run_a_choice(program, facts, refusal.notes)
+            if not chosen:
                 raise
             simpler = chosen
         program, facts = analysed(simpler)

@@ -1,16 +1,20 @@
-"""A run whose fetches an `if` chooses becomes one run for each choice, in the arms of that `if`."""
+"""A line that stands for several runs becomes one line for each, in the arms of an `if`."""
 
 import ast
 from collections.abc import Iterator, Sequence
 
+from codemods.analysis.code_objects import Instance
+from codemods.analysis.graph import Node
 from codemods.analysis.trace import Facts, Load, Run
+from codemods.analysis.values import Const
 from codemods.core.notes import Note
-from codemods.core.program import Program
-from codemods.emit.code import Block, Comments, Moved, Statement, code
+from codemods.core.program import Program, Site
+from codemods.emit.code import Block, Code, Comments, Literal, Moved, Statement, code
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
 from codemods.plan import paths
-from codemods.resolve.bindings import bindings
+from codemods.plan.requests import Request, trains
+from codemods.resolve.bindings import bindings, parameters
 from codemods.resolve.syntax import calls_in, inside, loaded_names, root_of
 from codemods.resolve.usages import function_of
 
@@ -34,6 +38,40 @@ def one_run_a_choice(program: Program, facts: Facts, blockers: list[Note]) -> Pr
             for each in (*choosing, statement):
                 editor.take(each)
     return reparsed(program, editors) if any(editor.touched() for editor in editors.values()) else None
+
+
+def one_run_a_setting(program: Program, requests: list[Request], blockers: list[Note]) -> Program | None:
+    """The same, for a helper that is handed now one model and now another, with a switch such as `is_training`."""
+    editors, lines = editors_for(program.modules), {(note.path, note.line) for note in blockers}
+    sites: dict[Site, list[Request]] = {}
+    for each in (each for each in requests if (each.run.site.module.path, each.run.site.line) in lines):
+        sites.setdefault(each.run.execution.site, []).append(each)
+    for site, found in sites.items():
+        if not hasattr(site.node, "body") and isinstance(site.node, ast.stmt) and (test := _switch(found)):
+            both = [Block([Moved(site.node)])] * 2
+            editors[site.module].insert_before(site.node, code("if {}:\n    {}\nelse:\n    {}\n", test, *both))
+            editors[site.module].take(site.node)
+    return reparsed(program, editors) if any(editor.touched() for editor in editors.values()) else None
+
+
+def _switch(requests: list[Request]) -> Code | None:
+    """A test of a parameter that tells the kinds of run apart, and is the same for all of one kind."""
+    kinds = [(any(map(trains, each.needed)), frozenset(each.fed or each.fetched)) for each in requests]
+    function = requests[0].run.frame.code
+    for name in [each.arg for each in parameters(function.args)] if isinstance(function, ast.FunctionDef) else ():
+        values = [getattr(each.run.frame.cell(name).at(each.run.time), "value", None) for each in requests]
+        constants = [each.value if isinstance(each, Const) else ... for each in values]
+        tests: list[tuple[Code, list[object]]] = []
+        if all(isinstance(each, bool) for each in constants):
+            tests.append((code("{}", name), constants))
+        elif all(isinstance(each, str) for each in constants):
+            tests.append((code("{} == {}", name, Literal(constants[0])), [each == constants[0] for each in constants]))
+        elif all(isinstance(each, Const | Instance | Node) for each in values):
+            tests.append((code("{} is not None", name), [each is None for each in constants]))
+        for test, answers in tests:
+            if len({*answers}) > 1 and len({*zip(kinds, answers, strict=True)}) == len({*kinds}):
+                return test
+    return None
 
 
 def _choosing(run: Run) -> list[ast.stmt]:

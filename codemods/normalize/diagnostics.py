@@ -21,7 +21,8 @@ def remove_diagnostics(module: Module, editor: Editor) -> Iterator[Note]:
     for node in (node for node, name in references(module).items() if _TOOLS.fullmatch(name)):
         first, site = found.statement_of(node), Site(module, node)
         suite, going = found.suite_of(first), [first]
-        results = stored_names(going) - loaded_names(going)  # `sess = wrapped(sess)` leaves the session
+        reads = {each.id for each in inside(first) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)}
+        results = stored_names(going) - reads  # `sess = wrapped(sess)` leaves the session
         for later in suite[suite.index(first) + 1 :]:
             if not results.isdisjoint(loaded_names([later])):
                 going.append(later)

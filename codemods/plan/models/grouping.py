@@ -25,6 +25,10 @@ class PassRoles(Roles):
 
     PINNED = tuple(kind for kind in Roles.PINNED if kind != "placeholder")
 
+    def _pins(self) -> list[int]:
+        self.open_code.update(execution.statement for execution in self.facts.unreached)
+        return super()._pins()
+
     def _is_open(self, execution: Execution) -> bool:
         return self._must_open(execution)
 
