@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from codemods.analysis import importing, mutation, objects, reflection, sessions, shapes, subclasses
+from codemods.analysis import importing, inherited, mutation, objects, reflection, sessions, shapes
 from codemods.analysis.code_objects import Class, Function, Instance, Partial, has_method, is_cell
 from codemods.analysis.containers import UNKNOWN_KEY, Container, Entries, Entry, Mapping, Record, Sequence, key_of
 from codemods.analysis.graph import Node, Scope
@@ -213,7 +213,7 @@ def method(m: Machine, receiver: Value, name: str, made: Call) -> Value:
         m.graph.reuses |= name == "reuse_variables"
         return Host()
     if is_cell(receiver):
-        return subclasses.inherited(m, receiver, name, made)
+        return inherited.call(m, receiver, name, made)
     if isinstance(receiver, Const) and isinstance(receiver.value, str):
         _show(m, made, pure=True)
         if name in _PURE_METHODS and hasattr(str, name) and not made.kwargs:

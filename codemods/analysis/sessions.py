@@ -219,12 +219,13 @@ def evaluate(m: Machine, node: Node, made: Call) -> Value:
     """`tensor.eval(...)` and `op.run(...)`."""
     if not isinstance(made.node, ast.Call) or not isinstance(made.node.func, ast.Attribute) or made.rest:
         raise m.refuse(made.node, "the analysis cannot tell what this run fetches")
-    if node.role == "variable" and made.node.func.attr == "eval" and made.args:  # a variable takes no feed
+    method = made.node.func
+    if node.role == "variable" and method.attr == "eval" and made.args:  # a variable takes no feed
         made = Call(made.node, [], {"session": made.args[0]}, started=made.started)
     given = candidates(made.get(1, "session") or NONE)[0]
     require_real(given)
     session = given if isinstance(given, Session) else _current(m)
-    return _run(m, session, node, made.node.func.value, made, 0)
+    return _run(m, session, node, method.value, made, 0)
 
 
 def _run(m: Machine, session: Session | None, fetches: Value, node: ast.expr, made: Call, position: int) -> Value:

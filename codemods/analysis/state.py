@@ -325,7 +325,9 @@ class State:
         for event in self.facts.events if self._twins else ():
             if isinstance(event, Write) and isinstance(event.value, Entries):
                 entries = event.value.by_key.items()
-                twins = {key: key.twin for key, _ in entries if isinstance(key, Node) and key.twin}
+                twins: dict[Hashable, Node] = {
+                    key: key.twin for key, _ in entries if isinstance(key, Node) and key.twin
+                }
                 event.value.by_key = {
                     twins.get(k, k): replace(e, key=twins[k]) if k in twins else e for k, e in entries
                 }

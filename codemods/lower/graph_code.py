@@ -10,7 +10,7 @@ from codemods.core.notes import Note, Refusal, Rewrite
 from codemods.core.program import Module, Program, Site
 from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
-from codemods.lower.models.model_lowering import lower_models
+from codemods.lower.whole.model_lowering import lower_models
 from codemods.normalize.choices import one_run_a_choice, one_run_a_setting
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries

@@ -11,6 +11,7 @@ from codemods.resolve.references import references
 _NOT_IMPLEMENTED = {
     r"batch_norm|BatchNorm|arg_scope": ("renorm", "virtual_batch_size", "adjustment", "batch_weights"),
     r"LSTMCell": ("num_unit_shards", "num_proj_shards"),
+    r"CoupledInputForgetGateLSTMCell": ("layer_norm", "norm_gain", "norm_shift"),
     r"LSTMBlockCell": ("cell_clip",),
     r"BeamSearchDecoder": ("coverage_penalty_weight",),
     r"KMeans": ("mini_batch_steps_per_iteration",),

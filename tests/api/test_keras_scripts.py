@@ -194,7 +194,6 @@ def test_tf2_script_with_the_growth_recipe_keeps_its_tf2_ops(program):
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
-        ("keras.utils.multi_gpu_model(m)", "multi_gpu_model"),
         ("keras.backend.function([a], [b])", "backend.function"),
         ("m.predict_classes(x)", "width"),
         ("m.fit_generator(g, samples_per_epoch=9)", "counts samples"),

@@ -143,7 +143,7 @@ def test_seeds_are_reported(rewrite):
     ("code", "reason"),
     [
         ("tf.pack(x)", "`tf.pack`"),
-        ("tf.contrib.signal.stft(x)", "`tf.contrib.signal.stft`"),
+        ("tf.contrib.quantize.create_eval_graph()", "`tf.contrib.quantize.create_eval_graph`"),
         ("tf.estimator.Estimator(f)", "Estimators"),
         ("tf.strings.split(s)", "means something else"),
         ("getattr(tf.nn, name)", "`tf.nn` is used as an object"),

@@ -96,7 +96,11 @@ def test_the_runtime_has_each_name_with_tf1s_parameters():
         expected = list(symbol.params[: len(names)] if is_open else symbol.params)
         if names[: len(symbol.params)] != expected:
             wrong.append((symbol.name, *expected[len(names) :]))
-    assert wrong == [("tf.contrib.layers.convolution", "conv_dims"), ("tf.summary.FileWriter", "session")]
+    assert wrong == [
+        ("tf.contrib.layers.convolution", "conv_dims"),
+        ("tf.contrib.rnn.CoupledInputForgetGateLSTMCell", "layer_norm", "norm_gain", "norm_shift"),
+        ("tf.summary.FileWriter", "session"),
+    ]
 
 
 def test_keras_has_what_the_tables_say():

@@ -6,6 +6,7 @@ from codemods.analysis.driver import Effort, analyse
 from codemods.analysis.machine import Options
 from codemods.core.notes import Kind, Refusal
 from codemods.plan.planner import plan
+from codemods.plan.requests import requests_of
 from codemods.plan.subgraphs import MAX_SIGNATURES
 from codemods.project.programs import load
 
@@ -24,7 +25,8 @@ sess = tf.Session()
 def planned(folder, runs):
     (folder / "main.py").write_text(MODEL + runs)
     (program,) = load([folder])
-    return plan(program, analyse(program, Options.AS_SET, Effort()))
+    facts = analyse(program, Options.AS_SET, Effort())
+    return plan(program, facts, requests_of(facts))
 
 
 def test_statements_share_a_function_if_the_same_steps_need_them(tmp_path):

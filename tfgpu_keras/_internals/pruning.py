@@ -39,7 +39,7 @@ def outline(graph: tf.Graph, count: int, results: list[object]) -> list[object]:
     places = {op: at for at, op in enumerate(ops)}
 
     def place(value: object) -> object:
-        op = value if isinstance(value, tf.Operation) else value.op if is_symbolic_tensor(value) else None
+        op = value if isinstance(value, tf.Operation) else attribute(value, "op") if is_symbolic_tensor(value) else None
         if op is not None:
             return places.get(op, op), getattr(value, "value_index", None)
         return (id(value), value) if tf.is_tensor(value) or callable(value) else None

@@ -30,7 +30,7 @@ _LONGEST_SEARCH = 1000
 """A longer list is data, and its items are shared with its copies."""
 
 
-class with_default(tf.TensorSpec):  # type: ignore[misc]
+class with_default(tf.TensorSpec):
     """The spec of an input that a call may leave out."""
 
     def __init__(self, default: Any, shape: Any, name: str | None = None) -> None:
@@ -102,7 +102,8 @@ class forward_pass:
         record, device, before = Record(), pruning.open_device(), self._contents()
         with record.store._symbolic():
             given = {name: _filled(value, None, _symbolic) for name, value in self._bind(args, kwargs).items()}
-            built = Built(record, *_copied([given, self._fields()], {}), device)
+            arguments, fields = _copied([given, self._fields()], {})
+            built = Built(record, arguments, fields, device)
             for other in (each for function, each in self._builds.items() if function is not self._function):
                 built.unchanged[other] = {name for name in before if _is_same(before[name], other.left.get(name))}
             start = len(tf.compat.v1.get_default_graph().get_operations())

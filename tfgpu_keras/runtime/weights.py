@@ -54,7 +54,8 @@ __all__ = [
 def get_local(name: str, *args: Any, **kwargs: Any) -> tf.Variable:
     """`get`, for a variable that is neither trained nor saved (`tf.get_local_variable`)."""
     keys = [*(kwargs.get("collections") or ()), Keys.LOCAL_VARIABLES]
-    return get(name, *args, **kwargs | {"trainable": False, "collections": keys})
+    kwargs.update(trainable=False, collections=keys)
+    return get(name, *args, **kwargs)
 
 
 def trainable(scope: str | None = None) -> list[tf.Variable]:

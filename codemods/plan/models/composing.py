@@ -6,8 +6,9 @@ import ast
 from dataclasses import dataclass, field, replace
 
 from codemods.analysis.code_objects import Class, Frame, Instance
+from codemods.analysis.graph import Node
 from codemods.analysis.machine import scope_of
-from codemods.analysis.trace import Load
+from codemods.analysis.trace import Load, Write
 from codemods.analysis.values import NONE, options, same
 from codemods.core.notes import Kind, Refusal
 from codemods.plan import paths
@@ -15,7 +16,7 @@ from codemods.plan.fetches import is_read, key_node, unpacked_into
 from codemods.plan.linking import several_meanings
 from codemods.plan.models.fetching import Chosen, Fetch, evaluation
 from codemods.plan.models.grouping import owner_of
-from codemods.plan.models.passes import Pass
+from codemods.plan.models.passes import Build, Pass
 from codemods.plan.models.wiring import Argument, Call, Holder, Result, Wiring
 from codemods.plan.requests import may_be_none, trains
 from codemods.plan.terms import Collected, Performed, Term
@@ -79,7 +80,7 @@ class StepUse:
 
 
 class Composer:
-    def __init__(self, wirings: list[Wiring], keywords: dict) -> None:  # type: ignore[type-arg]
+    def __init__(self, wirings: list[Wiring], keywords: dict[Node, str]) -> None:
         self.wirings, self.first, self.site = wirings, wirings[0], wirings[0].run.site
         self._align()
         self.calls = {wiring: wiring.calls() for wiring in wirings}
@@ -122,7 +123,7 @@ class Composer:
             return receiver if all(text == receiver or self._extends(text, receiver) for text in roots) else roots[0]
         return roots[0]
 
-    def _writes(self, wiring: Wiring, text: str) -> list:  # type: ignore[type-arg]
+    def _writes(self, wiring: Wiring, text: str) -> list[Write]:
         found = [path.writes for path in wiring.paths.values() if path.text == text]
         for fetch in wiring.asked if isinstance(wiring.asked, list) and not found else ():
             if ast.unparse(fetch.node) == text and (span := evaluation(wiring.run, fetch.node)):
@@ -137,7 +138,7 @@ class Composer:
         writes = (write for each in self.wirings for write in self._writes(each, text))
         return all(self._is_final(write) for write in writes if not isinstance(write.cell.holder, Frame))
 
-    def _is_final(self, write) -> bool:  # type: ignore[no-untyped-def]
+    def _is_final(self, write: Write) -> bool:
         return not paths.changes(write.cell, write.time, len(self.first.passes.facts.events))
 
     def _outside(self, text: str) -> str:
@@ -150,7 +151,7 @@ class Composer:
             homes = {scope_of(each.run.frame, name.id).code for each in self.wirings} | {scope_of(frame, name.id).code}
             writes = [write for each in self.wirings for write in self._writes(each, text)]
             is_own = all(
-                write.cell.holder in each.run.frame.chain()
+                write.cell.holder in [*each.run.frame.chain()]
                 for each in self.wirings
                 for write in self._writes(each, text)[:1]
             )
@@ -170,7 +171,9 @@ class Composer:
         is_chosen = isinstance(self.first.asked, Chosen)
         self.outputs = self._fresh("outputs") if is_chosen else ""
         holders = [*dict.fromkeys(call.holder for call in self.calls[self.first])]
-        self.models = {holder: self._outside(holder) for holder in holders if isinstance(holder, str)}
+        self.models: dict[Holder, str] = {
+            holder: self._outside(holder) for holder in holders if isinstance(holder, str)
+        }
         for fetch in self.first.asked if isinstance(self.first.asked, list) else ():
             if not fetch.outputs:
                 self._outside(ast.unparse(fetch.node))
@@ -243,7 +246,7 @@ class Composer:
         bases = {cls: self._base(cls, found) for cls, found in groups.values()}
         if all(bodies[a] == bodies[b] for a in bodies for b in bodies if bases[a].code is bases[b].code):
             return dict({bases[cls].code: (bases[cls], body) for cls, body in bodies.items()}.values())
-        return {**bodies}
+        return {cls: bodies[cls] for cls in bodies}
 
     def _is_of(self, wiring: Wiring, call: Call, model: Instance, models: list[Instance]) -> bool:
         """Whether a call is made where `model` is the one that the line has."""
@@ -277,15 +280,19 @@ class Composer:
         started: set[Holder] = set()
         lines = []
         for holder, name in order:
-            model = self.targets[holder] if holder in started else self.models.get(holder, "")  # type: ignore[arg-type]
+            model = self.targets[holder] if holder in started else self.models.get(holder, "")
             lines.append(self._line(holder, model, merged[holder, name], arguments[holder, name]))
             started.add(holder)
         for holder in self._fed_by_name(found):
             at = max(at for at, key in enumerate(order) if key[0] == holder)
             lines[at] = replace(lines[at], keywords=(*lines[at].keywords, ("**", "inputs")))
-        results = {self._result(wiring, {call.build for call in calls}) for wiring, calls in found}
         if isinstance(self.first.asked, Chosen):
-            sources = {holder for result in results for holder in result[1]}  # type: ignore[union-attr]
+            sources = {
+                wiring.result(output, wiring.run.time).holder
+                for wiring, calls in found
+                for output in wiring.wanted
+                if any(output.builds[-1] is call.build for call in calls)
+            }
             picks = tuple(self.targets[holder] for holder in reversed(self.targets) if holder in sources)
             self._require_distinct(found, [holder for holder in reversed(self.targets) if holder in sources])
             is_plain = len(lines) == 1 and self._passes_all_on(arguments[order[0]], merged[order[0]])
@@ -293,6 +300,7 @@ class Composer:
             return Body(
                 (line,) if is_plain else tuple(lines), picks_from=picks or (line.target,), passes_all_on=is_plain
             )
+        results = {self._result(wiring, {call.build for call in calls}) for wiring, calls in found}
         if len(results) > 1:
             raise several_meanings(self.site)
         return Body(tuple(lines), *results.pop())
@@ -331,7 +339,9 @@ class Composer:
                 raise several_meanings(self.site)
         return found
 
-    def _require_fit(self, wiring: Wiring, calls: list[Call], arguments: dict) -> None:  # type: ignore[type-arg]
+    def _require_fit(
+        self, wiring: Wiring, calls: list[Call], arguments: dict[tuple[Holder, str], dict[str, Argument]]
+    ) -> None:
         """The step's calls must do for this pass over the line what its own would."""
         fed = set(wiring.names.values())
         for call in calls:
@@ -377,11 +387,9 @@ class Composer:
             return Collected("dict", tuple(map(self._term, given.values())), tuple(given))
         return f"{self.targets[given.holder]}.{given.path}".rstrip(".") if isinstance(given, Result) else given
 
-    def _result(self, wiring: Wiring, builds: set) -> tuple:  # type: ignore[type-arg]
+    def _result(self, wiring: Wiring, builds: set[Build]) -> tuple[tuple[str, ...], Term | None]:
         run = wiring.run
-        if isinstance(wiring.asked, Chosen):
-            own = (each for each in wiring.wanted if each.builds[-1] in builds)
-            return (), frozenset(wiring.result(each, run.time).holder for each in own)
+        assert isinstance(wiring.asked, list)
         fetches = {fetch.node: fetch for fetch in wiring.asked}
 
         def term(node: ast.expr) -> Term:
@@ -401,7 +409,7 @@ class Composer:
         parts = tuple(term(items[at]) for at in kept)
         return tuple(updates), Collected("", parts) if len(parts) > 1 else parts[0] if parts else None
 
-    def _fetched(self, wiring: Wiring, fetch: Fetch, builds: set) -> str:  # type: ignore[type-arg]
+    def _fetched(self, wiring: Wiring, fetch: Fetch, builds: set[Build]) -> str:
         if not fetch.outputs:
             return self._outside(ast.unparse(fetch.node))
         found = {wiring.result(each, wiring.run.time) for each in fetch.outputs if each.builds[-1] in builds}

@@ -73,8 +73,10 @@ def _known(outputs: Outputs, run: Run, node: ast.expr, deferred: set[Site]) -> F
         return None
     if not roles.holds_input(span[2], run.time):
         return Fetch(node, [])
-    is_update = all(each.site in deferred for each in _leaves(span[2]) or [run])
-    text, part = ast.unparse(node), node
+    leaves = _leaves(span[2])
+    is_update = bool(leaves) and all(each.site in deferred for each in leaves)
+    text = ast.unparse(node)
+    part: ast.expr = node
     while True:
         if found := _outputs_at(outputs, run, part):
             return Fetch(node, [each.further(text[len(ast.unparse(part)) :]) for each in found], is_update)
@@ -204,7 +206,7 @@ def picked_name(choice: Choice) -> ast.expr | None:
 def require_only_fetched(outputs: Outputs, made: list[Chosen]) -> None:
     """What has become a name must not be needed as a tensor too."""
     passes = outputs.passes
-    sites = {choice.site.node: choice.site for each in made for choice in each.choices}
+    sites: dict[ast.AST | None, Site] = {choice.site.node: choice.site for each in made for choice in each.choices}
     held = {write for each in made if not any(c.is_structure for c in each.choices) for write in each.held}
     reason = "this tensor is chosen as a fetch while the program runs, and is used for more than that"
     for build in passes.builds if sites else ():

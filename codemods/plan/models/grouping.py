@@ -215,9 +215,9 @@ class Passes:
             elif specs and not others and build.owner and isinstance(statement, ast.Expr):
                 yield from self._methods_of(specs[0], build.owner)
         for load in self.host_loads:
-            holder, build = load.cell.holder, self.at(load.write.time)
-            if build and isinstance(holder, Instance) and holder is not build.owner:
-                is_part = build.owner and build.spans(holder.born)
+            holder, writer = load.cell.holder, self.at(load.write.time)
+            if writer and isinstance(holder, Instance) and holder is not writer.owner:
+                is_part = writer.owner and writer.spans(holder.born)
                 if not is_part and self.roles.holds_input(load.value, load.time):
                     writes = (write for _, write in load.cell.history if write and self.at(write.time))
                     yield from (code for write in writes for code in self._methods_of(write, holder))

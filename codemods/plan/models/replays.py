@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from codemods.analysis.code_objects import Frame, Instance, has_method, reachable
 from codemods.analysis.containers import Container, Entries, Sequence, key_of
@@ -243,5 +244,5 @@ def _keeps(read: Load, write: Write) -> bool:
     return old is new and not any(not isinstance(entry.key, Const) for entry in write.value.by_key.values())
 
 
-def _changes_an_argument(event: Event, call: ast.Call) -> bool:
+def _changes_an_argument(event: Event, call: ast.Call) -> TypeGuard[Write]:
     return isinstance(event, Write) and event.target is call and not event.first

@@ -16,22 +16,7 @@ from codemods.resolve.syntax import inside, unused
 from codemods.resolve.usages import identifiers
 
 _SHORT = 24
-_VAGUE = (
-    "",
-    "init",
-    "build",
-    "model",
-    "graph",
-    "net",
-    "network",
-    "add",
-    "create",
-    "make",
-    "setup",
-    "op",
-    "ops",
-    "main",
-)
+_VAGUE = ("", *str.split("init build model graph net network add create make setup op ops main"))
 
 
 class Titles:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -203,8 +203,8 @@ class Wiring:
 
 
 def _among_alternatives(
-    builds_of, run: Run, roots: list[tuple[paths.Path, Value]], owner: Instance
-) -> paths.Path | None:  # type: ignore[no-untyped-def]
+    builds_of: Callable[[Value], list[Build]], run: Run, roots: list[tuple[paths.Path, Value]], owner: Instance
+) -> paths.Path | None:
     """A name for whichever model the program made, where it makes only one of several."""
     fields = [
         (paths.Path(f"{path.text}.{name}", (*path.writes, write)), write.value)

@@ -18,7 +18,7 @@ _SLOTS = ("_zeros_slot", "_get_or_make_slot", "_get_or_make_slot_with_initialize
 _SINGLES = ("_create_non_slot_variable", "_get_non_slot_variable")
 
 
-def inherited(m: Machine, receiver: Value, name: str, made: Call) -> Value:
+def call(m: Machine, receiver: Value, name: str, made: Call) -> Value:
     assert isinstance(receiver, Instance)
     base = base_of(receiver)
     if base and base.kind == "optimizer":

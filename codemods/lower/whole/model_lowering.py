@@ -10,7 +10,7 @@ from codemods.lower.functions import run_calls
 from codemods.lower.functions.lowering import lower_the_rest
 from codemods.lower.functions.output import Output
 from codemods.lower.functions.placeholders import replace_placeholders
-from codemods.lower.models.members import spelled, write_members
+from codemods.lower.whole.members import spelled, write_members
 from codemods.plan.models.composing import StepUse
 from codemods.plan.models.fetching import Chosen, picked_name
 from codemods.plan.models.model_planner import ModelPlan
