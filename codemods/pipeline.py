@@ -20,6 +20,7 @@ from codemods.project.parsing import MAX_DEPTH
 from codemods.project.programs import Project, reach
 from codemods.resolve.bindings import bindings
 from codemods.resolve.reached import reached, trains
+from codemods.resolve.references import uses_keras
 from codemods.rules.keras3.dated import needs_migration
 from codemods.verify.failures import failures
 
@@ -254,7 +255,8 @@ class _Planner:
     def _apart(self, program: Program) -> Outcome | None:
         """Scripts that share only helpers with no TensorFlow go their own ways, if those lead to the same helpers."""
         parts = self._project.group(program.entries)
-        if len(parts) < 2 or sum(len(part.entries) for part in parts) < len(program.entries):
+        is_whole = sum(len(part.entries) for part in parts) == len(program.entries)
+        if len(parts) < 2 or not is_whole or uses_keras(program):  # any of its files may tell which Keras it is
             return None
         outcomes = [self._migrate(part) for part in parts]
         changes = {path: data for outcome in outcomes for path, data in outcome.changes.items()}

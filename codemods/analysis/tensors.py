@@ -11,6 +11,8 @@ from codemods.analysis.graph import Graph, Node, Scope, Session
 from codemods.analysis.machine import Call, Machine, escape, run_main
 from codemods.analysis.nodes import apply, part
 from codemods.analysis.values import NONE, Const, Host, Symbol, Unknown, Value, same
+from codemods.resolve.references import references
+from codemods.resolve.usages import taker
 from codemods.symbols import lookup
 
 _GRADIENTS = frozenset(["tf.gradients", "tf.hessians"])
@@ -97,6 +99,10 @@ def _call(m: Machine, name: str, made: Call) -> Value:
     node.is_op = short in _OPS_WITHOUT_VALUE or short.startswith("assert_")
     if short.startswith(_WRITES):
         node.members = m.nodes_in(made.get(0, "ref") or NONE)
+    if short == "assign_moving_average" and not same(made.get(3, "zero_debias") or NONE, Const(False)):
+        node.scoped = True  # it keeps variables of its own
+        m.graph.state.append(node)
+        m.mark("named", made.node)
     collections.register(m, name, symbol.kind, node, made)
     if short == "crf_log_likelihood":
         transitions = made.get(3, "transition_params") or NONE
@@ -212,6 +218,8 @@ def attribute(m: Machine, owner: Node, name: str, node: ast.AST) -> Value:
         if owner.role == "dataset":
             m.mark("structure", node)
         return Host("shape" if "shape" in name else "")
+    if name == "graph" and _only_names_a_graph(m, node):
+        return m.graph
     if name == "objective" and owner.name == _SCIPY:
         return part(m, owner, node)
     if name in ("init", "initializer") and re.search("Table$|_table_", owner.name):
@@ -232,6 +240,12 @@ def attribute(m: Machine, owner: Node, name: str, node: ast.AST) -> Value:
     if name in ("minimize", "apply_gradients", "compute_gradients", "zero_state"):
         return Method(owner, name)
     raise m.lacks(node, f"`.{name}` of a TensorFlow {owner.role} has no native rewrite")
+
+
+def _only_names_a_graph(m: Machine, node: ast.AST) -> bool:
+    """A writer's picture of the graph goes, so it matters not which graph it is."""
+    call = taker(m.site(node))
+    return call is not None and references(m.frame.module).get(call.func) == "tf.summary.FileWriter"
 
 
 def method(m: Machine, receiver: Node, name: str, made: Call) -> Value:

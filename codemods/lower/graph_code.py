@@ -12,6 +12,7 @@ from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
 from codemods.lower.whole.model_lowering import lower_models
 from codemods.normalize.choices import one_run_a_choice, one_run_a_setting
+from codemods.normalize.idle_code import idle_branches, without_bodies
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries
 from codemods.plan.hints import Split
@@ -86,7 +87,11 @@ def _simplifying(
         except Split as split:
             site, simpler = split.hoists[0].site, with_temporaries(program, split.hoists)
         except Refusal as refusal:
-            if lowering is _as_models:
+            chosen: Program | None
+            if (idle := idle_branches(program, facts, refusal.notes)) and idle.keys() == {*refusal.notes}:
+                chosen, notes = without_bodies(program, idle)
+                earlier = earlier + notes
+            elif lowering is _as_models:
                 chosen = one_run_a_setting(program, requests, refusal.notes)
             else:
                 chosen = one_run_a_choice(program, facts, refusal.notes)

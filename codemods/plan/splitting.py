@@ -9,7 +9,7 @@ from codemods.analysis.graph import Node
 from codemods.analysis.trace import Execution, Load, Made, Mark, Write
 from codemods.core.notes import Refusal
 from codemods.core.program import Site
-from codemods.plan.hints import Hoist, Split
+from codemods.plan.hints import Hoist, Split, learn
 from codemods.plan.roles import Roles
 from codemods.resolve.bindings import COMPREHENSIONS, bindings, bound_by
 from codemods.resolve.syntax import argument, identifier, inside, is_compound, loaded_names
@@ -41,6 +41,8 @@ def split(roles: Roles, *, tapes: bool = True) -> None:
         roots = _own_expressions(place.statement)
         found = [hoist(place, part) for root in roots for part in _parts(roles, place, root)]
         if not found:
+            if not tapes and not is_compound(place.statement):  # it calls one of several methods, and another is open
+                learn(roles.hints.opened, *roles.can_open(place))
             culprit = next(node for node in roles.misplaced() if roles.place[node.born] is place)
             if roles.hints.refusals:
                 raise roles.hints.refusals[0]

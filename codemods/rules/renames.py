@@ -145,7 +145,7 @@ def _keeps_its_callers(use: Use) -> bool:
 
 def _from_template(use: Use) -> None:
     template, arguments = use.symbol.template, use.arguments
-    if arguments is None and "zero_debias" not in use.symbol.params:
+    if arguments is None:
         required = [name for name, default in use.symbol.defaults.items() if default is None]
         if use.names.tf in required:
             raise use.refusal(f"`{use.symbol.name}` is passed on without being called")
@@ -153,10 +153,8 @@ def _from_template(use: Use) -> None:
         return
     if arguments is None or arguments.is_open:
         raise use.refusal(f"`{use.symbol.name}` is called with arguments that cannot be seen", "Write them out.")
-    if "zero_debias" in use.symbol.params and literal(arguments.value("zero_debias")) is not False:
-        raise use.refusal(f"`{use.symbol.name}` keeps hidden variables unless it is given zero_debias=False")
     for item in arguments.items:
-        harmless = (item.parameter, literal(item.value)) in (("validate_shape", True), ("zero_debias", False))
+        harmless = (item.parameter, literal(item.value)) == ("validate_shape", True)
         if not re.search(rf"\{{{item.parameter}=?\}}", template) and not harmless and not use.is_default(item):
             raise use.refusal(f"the `{item.parameter}` argument of `{use.symbol.name}` has no counterpart in TF2")
     use.replace_call("{}", use.expand(template))

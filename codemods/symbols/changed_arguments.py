@@ -158,9 +158,6 @@ TEMPLATES = {
     },
     "data.get_output_types": "tf.nest.map_structure(lambda spec: spec.dtype, {dataset_or_iterator}.element_spec)",
     "data.get_output_shapes": "tf.nest.map_structure(lambda spec: spec.shape, {dataset_or_iterator}.element_spec)",
-    "python.training.moving_averages.assign_moving_average": (
-        "{variable}.assign_sub(({variable} - {value}) * (1 - {decay}){name=})"
-    ),
     "contrib.data.batch_and_drop_remainder": "lambda records: records.batch({batch_size}, drop_remainder=True)",
     "colocate_with": "tf.device({op}.device)",
     "container": "contextlib.nullcontext({container_name})",

@@ -125,6 +125,12 @@ UNKEPT = [
     (r"\.trainable= | trainable=", _NORMALIZES, _ON_TF1, "a frozen batch normalization now ignores the batch"),
     (r"\.trainable=", "several compiles", _ALL, "Keras 3 does not remember what was trainable at each `compile`"),
     (r"class_weight=.*", "", _2_2, _ZERO_WEIGHTS),
+    (
+        r"validation_data=\[\]",
+        r"\.fit_generator",
+        (Release.TF1,),
+        "`fit_generator` averaged validation arrays otherwise",
+    ),
     (r"restore_best_weights=", "", _ON_TF1, "Keras 3 restores the best weights even if training was not stopped"),
     (r"mask_zero= | layers\.Masking", "", _ON_TF1, "Keras 3 averages over masked steps in another way"),
     (r"activity_regularizer= | layers\.ActivityRegularization", "", _ALL, "activity penalties are scaled otherwise"),

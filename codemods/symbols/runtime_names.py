@@ -177,6 +177,7 @@ RUNTIME = {
     **_same("contrib.crf.", "crf", "crf_decode crf_log_likelihood crf_log_norm crf_sequence_score viterbi_decode"),
     **_same("contrib.crf.", "crf", "crf_binary_score crf_unary_score"),
     "contrib.training.HParams": "hparams.HParams",
+    "python.training.moving_averages.assign_moving_average": "training.assign_moving_average",
     "contrib.layers.optimize_loss": "training.optimize_loss",
     "contrib.slim.learning.create_train_op": "training.create_train_op",
     "contrib.slim.model_analyzer.analyze_vars": "training.analyze_vars",

@@ -160,3 +160,11 @@ print(net(tf.ones([1, 2])).numpy().item())
 """
     assert "this program is eager" in migrate({"a.py": code}).out
     assert python((tmp_path / "a.py").read_text()) == "0.5\n"
+
+
+def test_several_outputs_and_a_custom_layer_keep_keras_2s_numbers(migrate, tmp_path):
+    code = (HERE / "two_outputs.py").read_text()
+    assert migrate({"main.py": code}).out.startswith("native")
+    assert numbers(run(tmp_path)) == pytest.approx(numbers((HERE / "two_outputs.txt").read_text()), 2e-3)
+    result = migrate({"other/main.py": code.replace("import keras", "from tensorflow import keras")}, "other")
+    assert result.out.startswith("fallback") and "averaged validation" in result.out

@@ -100,7 +100,7 @@ KEPT = {
             def __init__(self, scope, shared=None):
                 with tf.variable_scope(scope):
                     self.x = tf.placeholder(tf.float32, [None, 2])
-                    self.y = tf.layers.dense(self.x, 1, kernel_initializer=tf.ones_initializer())
+                    self.y = tf.matmul(self.x, tf.get_variable("w", initializer=tf.ones([2, 1])))
                 self.params = tf.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES, scope)
                 if shared:
                     grads = tf.gradients(tf.reduce_sum(self.y), self.params)

@@ -9,6 +9,7 @@ from codemods.lower import native
 from codemods.normalize.queues import as_datasets
 from codemods.verify.check import check
 from tests.both_sides import on_tf1, on_tf2, program
+from tests.queues.kept_programs import KEPT
 from tests.queues.programs import PROGRAMS, START, script, write_data
 
 LINES = """
@@ -38,6 +39,15 @@ def test_the_batches_are_those_of_tf1(name, tmp_path, monkeypatch):
     expected = on_tf1(PROGRAMS[name].replace("tf.train.match_filenames_once", "tf.matching_files"))
     assert expected.count("\n") >= 3
     assert on_tf2(migrated(PROGRAMS[name])[0]) == expected
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_queues_that_stay_give_what_they_gave(name, tmp_path, monkeypatch):
+    write_data(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    expected = on_tf1(KEPT[name])
+    assert expected.count("\n") >= 3
+    assert on_tf2(migrated(KEPT[name])[0]) == expected
 
 
 def test_shuffling_keeps_each_record_whole_and_is_noted():

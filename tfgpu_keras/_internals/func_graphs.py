@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
 
 import tensorflow as tf
 
@@ -48,6 +50,15 @@ def exempt_from_autograph(package: str) -> None:
         config.CONVERSION_RULES = (attribute(config, "DoNotConvert")(package), *attribute(config, "CONVERSION_RULES"))
 
 
-def with_constants(concrete: tf.types.experimental.ConcreteFunction) -> tf.types.experimental.ConcreteFunction:
-    """The same function with each variable's present value in its place."""
-    return imported("tensorflow.python.framework.convert_to_constants:convert_variables_to_constants_v2")(concrete)
+def with_constants(graph_def: Any, outputs: list[str], value_of: Callable[[str], object]) -> Any:
+    """The ops that these need, with each variable's value in its place. TensorFlow asks a session only for those."""
+    values = SimpleNamespace(
+        run=lambda names: [value_of(name.removesuffix("/Read/ReadVariableOp:0")) for name in names]
+    )
+    return tf.compat.v1.graph_util.convert_variables_to_constants(values, graph_def, outputs)
+
+
+def saved_model(meta_graphs: list[Any]) -> Any:
+    """The message in a saved_model.pb."""
+    message = imported("tensorflow.core.protobuf.saved_model_pb2:SavedModel")
+    return message(saved_model_schema_version=1, meta_graphs=meta_graphs)

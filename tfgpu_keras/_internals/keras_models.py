@@ -19,8 +19,3 @@ def read_weights(group: object, model: object, *, by_name: bool, skip_mismatch: 
         imported(f"{reader}_by_name")(group, model, skip_mismatch)
     else:
         imported(reader)(group, model)
-
-
-def set_direction(metric: Any, *, up: bool) -> None:
-    """Tell the callbacks that monitor a metric which way is better."""
-    metric._direction = "up" if up else "down"

@@ -47,6 +47,9 @@ class _Keras2(keras.Model):
 
     def fit(self, x: Any = None, *args: Any, validation_data: Any = None, **options: Any) -> keras.callbacks.History:
         given = adapted(self, x)
+        for callback in options.get("callbacks") or ():
+            if getattr(callback, "mode", None) == "auto":  # Keras 3 asks its own metrics which way is better.
+                callback.mode = "max" if "acc" in callback.monitor else "min"
         if isinstance(given, tf.data.Dataset):
             options["shuffle"] = False
         return super().fit(given, *args, validation_data=adapted(self, validation_data), **options)

@@ -9,8 +9,6 @@ from typing import Any, TypeAlias
 import keras
 import tensorflow as tf
 
-from tfgpu_keras._internals.keras_models import set_direction
-
 Function: TypeAlias = Callable[..., tf.Tensor]
 _BY_LOSS = {"acc": "acc", "accuracy": "acc", "ce": "ce", "crossentropy": "ce"}
 
@@ -55,7 +53,6 @@ class Objective:
         taken = {each.name for each in self.means}
         choices = (name, *(f"{name}_{number}" for number in range(1, len(taken) + 1)))
         self.means.append(mean := keras.metrics.Mean(name=next(each for each in choices if each not in taken)))
-        set_direction(mean, up="acc" in name)
         return mean
 
     def __call__(self, targets: Any, predictions: Any, sample_weight: Any) -> tf.Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 import tensorflow as tf
@@ -24,20 +24,20 @@ class Exported:
 
     def __init__(self, store: Store, saved: Collection[tf.Variable] = ()) -> None:
         scratch, self._store = store._scratch, store
-        self._own = {name_of(each): each for each, _ in store._initial_values.values()}
-        self._own |= {name_of(each): each for each in saved}
+        self.own = {name_of(each): each for each, _ in store._initial_values.values()}
+        self.own |= {name_of(each): each for each in saved}
         definition, variables = self._variables({*map(name_of, saved)})
         self._add_ops(definition, scratch)
         with tf.Graph().as_default() as self.graph:
             tf.graph_util.import_graph_def(definition, name="")
-            self.variables = {name: v1.Variable.from_proto(proto) for name, proto in variables.items()}
+            self.variables = {name: tf.Variable(variable_def=proto) for name, proto in variables.items()}
         for key in [*store._collections]:
             self._add_collection(key)
 
     def _variables(self, saved: set[str]) -> tuple[Any, dict[str, Any]]:
         with tf.Graph().as_default() as graph:
             protos = {}
-            for name, variable in self._own.items():
+            for name, variable in self.own.items():
                 label, dtype = f"{name}/Initializer/value", variable.dtype
                 if name in saved and variable.shape.is_fully_defined():
                     value = tf.zeros(variable.shape, dtype, label)
@@ -48,10 +48,10 @@ class Exported:
         return graph.as_graph_def(), protos
 
     def _add_ops(self, definition: Any, scratch: tf.Graph) -> None:
-        captured, by_handle = captures(scratch), {id(each.handle): name for name, each in self._own.items()}
+        captured, by_handle = captures(scratch), {id(each.handle): name for name, each in self.own.items()}
         handles = {op.name: by_handle[id(outer)] for op, outer in captured.items() if id(outer) in by_handle}
         values = {op.name: outer for op, outer in captured.items() if outer.dtype not in (tf.resource, tf.variant)}
-        kept = _without_training(scratch, {op for op, name in handles.items() if self._own[name].trainable})
+        kept = _without_training(scratch, {op for op, name in handles.items() if self.own[name].trainable})
         taken = {node.name for node in definition.node}
         renamed = {name: f"{name}/unnamed" for name in kept & taken} | handles
         source = scratch.as_graph_def(add_shapes=True)
@@ -87,14 +87,6 @@ class Exported:
         if isinstance(item, str | bytes | int | float):
             return item
         raise KeyError(f"An exported graph cannot hold a {type(item).__name__}.")
-
-    @contextlib.contextmanager
-    def loaded(self) -> Iterator[Any]:
-        """TensorFlow's writers take the variables' values from a session. This one has no GPU."""
-        with v1.Session(graph=self.graph, config=v1.ConfigProto(device_count={"GPU": 0})) as session:
-            values = {each.initial_value: self._own[name].numpy() for name, each in self.variables.items()}
-            session.run([each.initializer for each in self.variables.values()], values)
-            yield session
 
 
 def _without_training(graph: tf.Graph, trained: set[str]) -> set[str]:

@@ -116,7 +116,7 @@ class Saver(OrTf1):
             exported = Exported(self._store, [*self._variables.values()])
             with exported.graph.as_default():
                 variables = {name: exported.element(each) for name, each in self._variables.items()}
-                self._meta_graphs = {version: tf.compat.v1.train.Saver(variables).export_meta_graph()}
+                self._meta_graphs = {version: tf.compat.v1.train.Saver(variables, allow_empty=True).export_meta_graph()}
         meta_graph = self._meta_graphs[version]
         if filename:
             tf.io.write_graph(meta_graph, *os.path.split(filename), as_text=as_text)

@@ -5,15 +5,18 @@ They hold each op that a build made, under its TF1 name, but no training op.
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import tensorflow as tf
 
+from tfgpu_keras._internals.func_graphs import saved_model, with_constants
 from tfgpu_keras.runtime._exported import Exported
 from tfgpu_keras.runtime._passes import with_default
 from tfgpu_keras.runtime._record import ask
+from tfgpu_keras.runtime._saver import Saver
 from tfgpu_keras.runtime._store import current, graph_mode, trace_notes
 
 __all__ = [
@@ -62,8 +65,8 @@ def graph_def() -> tf.compat.v1.GraphDef:
 
 def frozen_graph(output_node_names: Iterable[str]) -> tf.compat.v1.GraphDef:
     """The ops that these need, with each variable's present value as a constant."""
-    with Exported(current()).loaded() as session:
-        return tf.compat.v1.graph_util.convert_variables_to_constants(session, session.graph_def, [*output_node_names])
+    exported = Exported(current())
+    return with_constants(exported.graph.as_graph_def(), [*output_node_names], lambda name: exported.own[name].numpy())
 
 
 def tensor_info(tensor: Any) -> tf.compat.v1.TensorInfo:
@@ -86,20 +89,29 @@ class SavedModelBuilder:
     """Writes a SavedModel to a new folder. `tf.saved_model.load` gives each signature as a function."""
 
     def __init__(self, export_dir: str | os.PathLike[str]) -> None:
-        self._builder = _saved_model.Builder(os.fspath(export_dir))
+        self._folder, self._meta_graphs = os.fsdecode(export_dir), list[Any]()
+        if tf.io.gfile.exists(self._folder) and tf.io.gfile.listdir(self._folder):
+            raise AssertionError(f"{self._folder} is not empty. Export to a new folder.")
 
     def add_meta_graph_and_variables(
         self, tags: Iterable[str], signature_def_map: Mapping[str, Any] | None = None
     ) -> None:
-        exported = Exported(current())
-        for signature in (signature_def_map or {}).values():
+        saver = Saver(allow_empty=True)
+        meta_graph = copy.deepcopy(saver.export_meta_graph())
+        meta_graph.meta_info_def.tags.extend(tags)
+        ops = {node.name for node in meta_graph.graph_def.node}
+        for key, signature in (signature_def_map or {}).items():
+            meta_graph.signature_def[key].CopyFrom(signature)
             for end in (*signature.inputs.values(), *signature.outputs.values()):
-                exported.graph.get_tensor_by_name(end.name)  # Raises now, not when the model is served.
-        with exported.loaded() as session:
-            self._builder.add_meta_graph_and_variables(session, [*tags], signature_def_map)
+                if end.name.partition(":")[0] not in ops:
+                    raise KeyError(f"The exported graph has no tensor {end.name}.")
+        self._meta_graphs.append(meta_graph)
+        tf.io.gfile.makedirs(folder := os.path.join(self._folder, "variables"))
+        saver.save(os.path.join(folder, "variables"), write_meta_graph=False, write_state=False)
 
     def save(self, as_text: bool = False) -> bytes:
-        return self._builder.save(as_text)
+        name = "saved_model.pbtxt" if as_text else "saved_model.pb"
+        return os.fsencode(tf.io.write_graph(saved_model(self._meta_graphs), self._folder, name, as_text))
 
 
 def simple_save(

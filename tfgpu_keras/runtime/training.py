@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -10,11 +11,19 @@ import tensorflow as tf
 
 from tfgpu_keras.runtime import optimizers, weights
 from tfgpu_keras.runtime import summaries as _summaries
+from tfgpu_keras.runtime._record import ask
 from tfgpu_keras.runtime._store import graph_mode
 from tfgpu_keras.runtime.layers._arguments import choice
 from tfgpu_keras.runtime.optimizers._base import Optimizer
 
-__all__ = ["analyze_vars", "clip_gradient_norms", "create_train_op", "multiply_gradients", "optimize_loss"]
+__all__ = [
+    "analyze_vars",
+    "assign_moving_average",
+    "clip_gradient_norms",
+    "create_train_op",
+    "multiply_gradients",
+    "optimize_loss",
+]
 
 v1 = tf.compat.v1
 Gradients = list[tuple[Any, Any]]
@@ -26,6 +35,26 @@ OPTIMIZER_CLS_NAMES = {
 }
 OPTIMIZER_SUMMARIES = ["learning_rate", "loss", "gradients", "gradient_norm", "global_gradient_norm"]
 _THE_GLOBAL_STEP = object()
+
+
+def assign_moving_average(
+    variable: tf.Variable, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> tf.Tensor:
+    """Move `variable` towards `value`. With `zero_debias`, two more variables correct for its start at zero."""
+    share = tf.cast(1.0 - decay, variable.dtype.base_dtype)
+    if not zero_debias:
+        return variable.assign_sub((variable - value) * share, name=name)
+
+    def hidden(label: str, shape: Any) -> tf.Variable:
+        with weights.scope(weights.name_of(variable)) as scope:
+            taken = set() if scope.reuse else {*map(weights.name_of, weights.variables())}
+            labels = (f"{label}_{count}" if count else label for count in itertools.count())
+            label = next(each for each in labels if f"{scope.name}/{each}" not in taken)
+            return weights.get(label, shape, variable.dtype.base_dtype, tf.zeros_initializer(), trainable=False)
+
+    biased, count = ask(("a debiased average",), lambda: (hidden("biased", variable.shape), hidden("local_step", [])))
+    moved = biased.assign_sub((biased - value) * share)
+    return variable.assign(moved / (1 - tf.pow(1 - share, count.assign_add(1))), name=name)
 
 
 def _summary() -> Any:

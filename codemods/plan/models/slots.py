@@ -11,7 +11,7 @@ from codemods.analysis.graph import Node
 from codemods.analysis.machine import scope_of
 from codemods.analysis.mutation import METHODS
 from codemods.analysis.trace import Load, Write
-from codemods.analysis.values import Cell, Host, Value
+from codemods.analysis.values import Cell, Host, Value, candidates
 from codemods.core.notes import Refusal
 from codemods.core.program import Site
 from codemods.plan import paths
@@ -140,7 +140,7 @@ class Slots:
 
     def _require_no_way_back(self, build: Build, load: Load) -> None:
         """A step has a copy of the object, which its parts know nothing of."""
-        is_method = load.cell.holder is build.owner and isinstance(load.value, Partial)
+        is_method = load.cell.holder is build.owner and all(isinstance(e, Partial) for e in candidates(load.value))
         if build.owner and not is_method and any(each is build.owner for each in reachable(load.value, load.time)):
             self.passes.pull(load.cell.holder.born)
             raise Refusal(load.execution.site, "the model's code reaches the model through one of its parts")

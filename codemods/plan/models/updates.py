@@ -60,7 +60,7 @@ def races_of(passes: Passes, request: Request, deferred: set[Site]) -> list[Note
     pieces = [[n for n in nodes if passes.at(n.born) is build and n.site not in deferred] for build in builds if build]
     notes = []
     for read, write in late_reads(pieces, request, passes.roles):
-        above = closure([write]) - closure([read]) - {write}
+        above = closure([write]) - (closure([read]) if read.name != "cond" else set()) - {write}
         if not trains(write) and not any(node in passes.roles.dynamic for node in above):
             raise race(read, write)
         text = f"TF1 left it open whether this is read before line {write.site.line} changes it; it now always is"
