@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 from codemods.analysis.code_objects import reachable
 from codemods.analysis.containers import UNKNOWN_KEY, Entry, Mapping
-from codemods.analysis.graph import Graph, Node, Scope
+from codemods.analysis.graph import Graph, Node, Scope, may_both_run
 from codemods.analysis.machine import Call, Machine
 from codemods.analysis.nodes import apply
 from codemods.analysis.values import NONE, Const, Host, Symbol, Value, options, same
@@ -242,9 +242,8 @@ def _keywords(m: Machine, made: Call) -> dict[str, Value]:
 
 def _entries(m: Machine, key: Hashable, scope: Value | None) -> list[Node]:
     wanted = scope.value if isinstance(scope, Const) and isinstance(scope.value, str) else ""
-    return [
-        node for own, path, node in m.graph.collected if None in (key, own) or key == own if _may_match(path, wanted)
-    ]
+    keyed = ((path, node) for own, path, node in m.graph.collected if None in (key, own) or key == own)
+    return [node for path, node in keyed if _may_match(path, wanted) and may_both_run(node.branches, (*m.branches,))]
 
 
 def _may_match(path: tuple[Value, ...], wanted: str) -> bool:

@@ -52,7 +52,8 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         m.mark("graph", node, graph)
         return graph
     if name == "tf.get_default_graph":
-        m.mark("pinned", node)
+        if not m.inert:  # an optimizer's rule only files its variables under it
+            m.mark("pinned", node)
         return m.graph
     if name == "tf.reset_default_graph":
         old, m.default_graph = m.default_graph, m.new_graph(None)

@@ -72,9 +72,12 @@ class _Output:
             if not self.uses[name]:
                 yield facts.runs[0].site, f"nothing would call `{name}`"
         updates = {n.site: n.name for found in requests for n in found.needed if n.kind == "effect"}
+        updates = {
+            site: name for site, name in updates.items() if _last_name(getattr(site.node, "func", site.node)) == name
+        }
         for site, name in updates.items():
             wanted = sum(other == name for other in updates.values()) if _UPDATES.fullmatch(name) else 0
-            if wanted > self.uses[name] and _last_name(getattr(site.node, "func", site.node)) == name:
+            if wanted > self.uses[name]:
                 yield site, f"a call of `{name}` would no longer be run"
 
     def miscounted_state(self) -> Iterator[tuple[Site, str]]:
@@ -84,7 +87,7 @@ class _Output:
                 symbol = lookup(name)
                 if symbol and symbol.kind in ("layer", "cell", "optimizer", "metric") and symbol.runtime:
                     before.setdefault(_RUNTIME + symbol.runtime, []).append(node)
-            now = Counter(spellings(new).values())
+            now = Counter(path.removesuffix(".__init__") for path in spellings(new).values())
             for path, nodes in before.items():
                 if now[path] != len(nodes) and not path.endswith(("variables", "trainable", "global_step")):
                     fault = f"`{ast.unparse(nodes[0])}` would appear {now[path]} times, not {len(nodes)}"

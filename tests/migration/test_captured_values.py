@@ -30,6 +30,7 @@ def program(setup, read, change):
         (ARRAY, "a", "either = a if a.any() else np.ones(1)\neither[0] = 4"),
         (f"{ARRAY}\nflat = a.reshape(1)", "flat", "a.T[0] = 8"),
         ("table = json.loads('[[2.0]]')", "table[0]", "table[0][0] = 5.0"),
+        ("table = {'a': np.full(1, 2.0)}", "table['a']", "table['a'][0] = 5"),
         ("heap = [2.0, 3.0]", "heap[0]", "heapq.heappop(heap)"),
         ("sizes = [1, 2]", "len(sizes)", "sizes *= 2"),
         ("sizes = {'a': 1, 'b': 2}", "len(sizes)", "sizes |= {'c': 3}"),
@@ -56,7 +57,6 @@ def test_a_later_change_does_not_reach_the_step(tmp_path, monkeypatch, setup, re
     ("setup", "read", "change", "reason"),
     [
         (DEFAULT, "getattr(config, 'other', 2.0)", "config.other = 4.0", "changes between building"),
-        ("table = {'a': np.ones(1)}", "table['a']", "table['a'][0] = 5", "a container, which changes"),
         ("lines = io.StringIO('2')", "[float(line) for line in lines]", "", "empty the next time"),
         ("", "len(string.digits)", "string.digits = '01'", "changes after the graph"),
         ("@functools.cache\ndef two():\n    return tf.constant(2.0)", "two()", "", "keeps them"),

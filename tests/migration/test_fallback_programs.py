@@ -12,16 +12,12 @@ from tests.migration.record import RECORDED
 from tests.migration.support import assert_same_numbers
 
 REASONS = {
-    "assign_order_spectral_norm": "changes in the same run",
     "dimension_unknown_compare": "tests a size that may be unknown",
     "dimension_unknown_product": "computes with a size that may be unknown",
     "ema_of_tensor_none": "moving average of a tensor",
     "ema_read_trains": "moving average of a tensor",
     "getstate_deletes_fields": "__dict__",
     "lookup_in_scan_momentum": "gradient of this lookup",
-    "twice_dqn": "cannot name them",
-    "twice_layer_l2": "cannot name them",
-    "twice_optimizer_method": "cannot name them",
 }
 RUN_EACH = """
 import runpy, sys

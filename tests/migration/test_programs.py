@@ -22,5 +22,5 @@ def test_prints_what_tf1_printed(path, tmp_path):
 @pytest.mark.parametrize("path", [each for each in PROGRAMS if each.stem not in FLAT], ids=lambda path: path.stem)
 def test_prints_the_same_as_forward_passes(path, tmp_path, monkeypatch):
     lower_models_whole(monkeypatch)
-    migrate(tmp_path, path.read_text())
+    migrate(tmp_path, path.read_text().replace("PassInsideUnit", "Another"))  # a gradient is registered once
     assert_same_numbers(run(tmp_path), json.loads(RECORDED.read_text())[path.stem])

@@ -81,10 +81,12 @@ class Model:
     def __init__(self, scale, has_labels):
         self.x = tf.placeholder(tf.float32, [None])
         self.y = tf.placeholder(tf.float32, [None]) if has_labels else None
-        inputs = self.x if self.y is None else [self.x, self.y]
+        inputs = self.x
         if not isinstance(inputs, (list, tuple)):
             inputs = [inputs]
         self.total = tf.reduce_sum(tf.concat([each * each.get_shape().ndims for each in inputs], 0)) * scale
+        if self.y is not None:
+            self.total += tf.reduce_sum(self.y)
 
 sess = tf.Session()
 labelled = "LABELS" not in os.environ

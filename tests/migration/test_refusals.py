@@ -3,7 +3,7 @@
 import pytest
 
 from codemods.core.notes import Refusal
-from tests.migration.support import migrate
+from tests.migration.support import assert_same_numbers, migrate, run, run_in_session
 
 GRAPH = """\
 import sys
@@ -16,24 +16,6 @@ sess = tf.Session()
 sess.run(tf.global_variables_initializer())
 """
 CASES = {
-    "op chosen by a condition that changes before the run": (
-        "op = up if flag else down\nflag = not flag\nsess.run(op, {x: 1})",
-        "decided while the program runs",
-    ),
-    "gradient through a fed tensor": (
-        "h = w * x\nv = tf.Variable(2.0)\nsess.run(tf.gradients(h * v, [v, w]), {h: 1, x: 1})",
-        "gradients through a computed tensor",
-    ),
-    "placeholder that may not exist": (
-        "y = w * x\nif flag:\n    z = tf.placeholder(tf.float32)\n    y += z\n"
-        "feed = {x: 1}\nif flag:\n    feed[z] = 1\nsess.run(y, feed)",
-        "what this run fetches is decided",
-    ),
-    "field that the program asks for": (
-        "class M:\n    def add(self):\n        if flag:\n            self.y = w * x\nm = M()\nm.add()\n"
-        "if hasattr(m, 'y'):\n    sess.run(m.y, {x: 1})",
-        "asks whether `y` exists",
-    ),
     "name whose absence is caught": (
         "if flag:\n    y = w * x\ntry:\n    sess.run(y, {x: 1})\nexcept NameError:\n    pass",
         "asks whether `y` exists",
@@ -55,17 +37,6 @@ CASES = {
         "try:\n    sess.run(w)\nexcept tf.errors.FailedPreconditionError:\n    pass",
         "expects uninitialized",
     ),
-    "op chosen by an index": ("op = [up, down][len(sys.argv)]\nsess.run(op, {x: 1})", "decided while"),
-    "op added under a condition": (
-        "op = tf.group(up)\nif flag:\n    op = tf.group(op, down)\nsess.run(op, {x: 1})",
-        "decided while the program runs",
-    ),
-    "list of ops that grows": (
-        "ops = [up]\nif flag:\n    ops.append(down)\nsess.run(tf.group(*ops), {x: 1})",
-        "decided while the program runs",
-    ),
-    "one of two effects": ("a, b = w.assign(x), w.assign(2 * x)\nsess.run(a, {x: 1})", "has an effect"),
-    "one line, several ops": ("for op in (up, down):\n    sess.run(op, {x: 1})", "different tensors"),
     "two live sessions": (
         "other = tf.Session()\nsess.run(up, {x: 1})\nother.run(w.initializer)\nother.run(w)\nsess.run(w)",
         "two sessions",
@@ -75,21 +46,76 @@ CASES = {
         "handed to `plotter.show`",
     ),
     "run options": ("sess.run(up, {x: 1}, options=None, run_metadata=None)", "options or metadata"),
-    "helper reads a name that changes": (
-        "k = 2\ndef f(t):\n    return t * k\ny = x\nfor _ in sys.argv:\n    y = f(y)\nk = 3\nsess.run(y, {x: 1})",
-        "`k`, which changes",
-    ),
     "training in a branch of the graph": (
         "loss, sgd = w * x, tf.train.GradientDescentOptimizer(0.1)\n"
         "sess.run(tf.cond(x > 0, lambda: sgd.minimize(loss), tf.no_op), {x: 1})",
         "computed outside it",
     ),
     "set of variables": ("print(len({w}))\nsess.run(up, {x: 1})", "not hashable"),
+}
+
+CHOICES = {
+    "op chosen by a condition that changes before the run": (
+        "op = up if flag else down\nflag = not flag\nprint(sess.run(op, {x: 1}))\n"
+    ),
+    "gradient through a fed tensor": (
+        "h = w * x\nv = tf.Variable(2.0)\nsess.run(v.initializer)\n"
+        "print(sess.run(tf.gradients(h * v, [v, w]), {h: 1, x: 1}))\n"
+    ),
+    "placeholder that may not exist": (
+        "y = w * x\n"
+        "if flag:\n"
+        "    z = tf.placeholder(tf.float32)\n"
+        "    y += z\n"
+        "feed = {x: 1}\n"
+        "if flag:\n"
+        "    feed[z] = 1\n"
+        "print(sess.run(y, feed))\n"
+    ),
+    "field that the program asks for": (
+        "class M:\n"
+        "    def add(self):\n"
+        "        if flag:\n"
+        "            self.y = w * x\n"
+        "m = M()\n"
+        "m.add()\n"
+        "if hasattr(m, 'y'):\n"
+        "    print(sess.run(m.y, {x: 1}))\n"
+    ),
+    "op chosen by an index": ("op = [up, down][len(sys.argv) - 1]\nprint(sess.run(op, {x: 1}))\n"),
+    "op added under a condition": (
+        "op = tf.group(up)\nif flag:\n    op = tf.group(op, down)\nprint(sess.run(op, {x: 1}))\n"
+    ),
+    "list of ops that grows": ("ops = [up]\nif flag:\n    ops.append(down)\nprint(sess.run(tf.group(*ops), {x: 1}))\n"),
+    "one of two effects": ("a, b = w.assign(x), w.assign(2 * x)\nprint(sess.run(a, {x: 1}))\n"),
+    "one line, several ops": ("for op in (up, down):\n    print(sess.run(op, {x: 1}))\n"),
+    "helper reads a name that changes": (
+        "k = 2\n"
+        "def f(t):\n"
+        "    return t * k\n"
+        "y = x\n"
+        "for _ in sys.argv:\n"
+        "    y = f(y)\n"
+        "k = 3\n"
+        "print(sess.run(y, {x: 1}))\n"
+    ),
     "threads": (
-        "import threading\nthreading.Thread(target=lambda: sess.run(up, {x: 1})).start()",
-        "another thread",
+        "import threading\n"
+        "thread = threading.Thread(target=lambda: sess.run(up, {x: 1}))\n"
+        "thread.start()\n"
+        "thread.join()\n"
     ),
 }
+"""Those that only forward passes can hold."""
+
+
+@pytest.mark.parametrize("source", CHOICES.values(), ids=CHOICES)
+def test_a_choice_keeps_its_numbers_either_way(tmp_path, monkeypatch, source):
+    text = f"{GRAPH}{source}print(sess.run(w))\n"
+    migrate(tmp_path, text)
+    for arguments in (["main.py"], ["main.py", "flag"]):
+        monkeypatch.setattr("sys.argv", arguments)
+        assert_same_numbers(run(tmp_path), run_in_session(text))
 
 
 @pytest.mark.parametrize(("source", "reason"), CASES.values(), ids=CASES)

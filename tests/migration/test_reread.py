@@ -5,7 +5,7 @@ import pytest
 from codemods.analysis.driver import Effort, analyse
 from codemods.analysis.machine import Options
 from codemods.core.notes import Refusal, Rewrite
-from codemods.lower import native
+from codemods.lower import graph_code, native
 from codemods.project.programs import load
 from codemods.verify.check import rewritten
 from codemods.verify.reread import reread
@@ -37,13 +37,29 @@ FAULTS = {
     "bound twice": ("        self.build()\n", "        self.build()\n        self.build()\n"),
     "read and never set": ("self.size = 1", "pass"),
 }
+IN_PASSES = {
+    "a run has no call": ("model.train_step([[1]])", "pass"),
+    "no longer be run": ("optimizer.minimize(self.out)", "None"),
+    "would appear 2 times": ("layers.dense(self.x, self.size)", "layers.dense(layers.dense(self.x, 1), self.size)"),
+    "read and never set": ("self.size = 1", "pass"),
+}
 
 
 @pytest.mark.parametrize("reason", FAULTS)
-def test_a_planted_fault_is_caught(tmp_path, reason):
+def test_a_planted_fault_is_caught(tmp_path, monkeypatch, reason):
+    monkeypatch.setattr(graph_code, "_lowerings", lambda facts: [graph_code._as_functions])
+    assert_caught(tmp_path, reason, *FAULTS[reason])
+
+
+@pytest.mark.parametrize("reason", IN_PASSES)
+def test_so_is_one_in_a_forward_pass(tmp_path, reason):
+    assert_caught(tmp_path, reason, *IN_PASSES[reason])
+
+
+def assert_caught(tmp_path, reason, right, wrong):
     (path := tmp_path / "main.py").write_text(SOURCE)
     (program,) = load([tmp_path])
     text, facts = native.migrate(program).texts[path], analyse(program, Options.ALL, Effort())
-    assert FAULTS[reason][0] in text
+    assert right in text
     with pytest.raises(Refusal, match=reason):
-        reread(program, facts, rewritten(program, Rewrite({path: text.replace(*FAULTS[reason])})))
+        reread(program, facts, rewritten(program, Rewrite({path: text.replace(right, wrong)})))

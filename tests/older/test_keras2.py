@@ -96,6 +96,10 @@ print(model.fit(x, y, 4, 2, verbose=0, shuffle=False).history["loss"], model.pre
         ("keras.layers.GRU(2)\nprint(net.fit().history['val_accuracy'])", "GRU(2)"),
         ("net.load_weights('old.h5'), net.save(f'{input()}.keras'), PIL.Image.open('a').save('b.png')", "'old.h5'"),
         ("def g():\n    yield (1, 2), 3\nnet.fit_generator(g())", "net.fit(g())"),
+        ("keras.callbacks.ModelCheckpoint('unet.hdf5')", "keras2.ModelCheckpoint('unet.hdf5')"),
+        ("def keep(m, at): m.save_weights(os.path.join(input(), at))\nkeep(net, 'w-%02d.h5' % 1)", "keras2.Sequential"),
+        ("def g():\n    yield [1, 2], 3\nnet.fit_generator(g())", "keras2.Sequential"),
+        ("net.fit_generator(zip(a, b))", "keras2.Sequential"),
         ("def idle():\n    net.save_weights('w.h5')", "'w.h5'"),
     ],
 )
@@ -107,16 +111,11 @@ def test_what_goes_to_keras_3(migrate, old, new):
 @pytest.mark.parametrize(
     "code",
     [
-        "keras.callbacks.ModelCheckpoint('unet.hdf5')",
-        "def keep(m, at): m.save_weights(os.path.join(input(), at))  #!\nkeep(net, 'w-%02d.h5' % 1)",
         "keras.models.load_model(input())",
-        "def g():\n    yield [1, 2], 3  #!\nnet.fit_generator(g())",
-        "class S(keras.utils.Sequence):\n    def __getitem__(self, i): return [i, i], i  #!\nnet.fit(S())",
-        "net.fit_generator(zip(a, b))",
         "net.compile('sgd')\nnet.trainable = False  #!\nkeras.Sequential([net]).compile('sgd')",
         "net.fit(x, y, class_weight={0: 2})",
         "keras.layers.BatchNormalization()",
-        "class Mine(keras.layers.Layer): pass  #!\nMine()",
+        "class Mine(keras.layers.Dense): pass  #!\nMine(1)",
         "print(net.layers[0].output_shape)",
         "net.compile(input() or 'adagrad')",
         "keras.backend.function([net.input], [net.output])",
@@ -143,7 +142,7 @@ def test_what_stays_on_keras_2(migrate, code):
     ],
 )
 def test_the_release_is_told_by_what_the_program_uses(migrate, code, package):
-    text = f"import tensorflow as tf\n{KERAS}net.save_weights('w.h5')\n{code}\n"
+    text = f"import tensorflow as tf\n{KERAS}keras.models.load_model(input())\n{code}\n"
     assert f"import tfgpu_keras.compat.{package} as keras".encode() in migrate({"a.py": text}).changed["a.py"]
 
 

@@ -10,7 +10,9 @@ import tensorflow as tf
 from tfgpu_keras._internals import datasets, nests
 from tfgpu_keras._internals.func_graphs import is_symbolic_tensor
 from tfgpu_keras.runtime import _lift
+from tfgpu_keras.runtime._demand import demand
 from tfgpu_keras.runtime._record import ask
+from tfgpu_keras.runtime._store import current
 
 _data = tf.compat.v1.data
 
@@ -46,14 +48,14 @@ class Iterator:
 
     def initialize(self, dataset: tf.data.Dataset | None = None) -> tf.Operation | None:
         """Go to the start of `dataset`, which is by default the one that the iterator was made from."""
-        if dataset is not None:
-            return self._iterator.make_initializer(_anew(dataset))
-        if self._dataset is None:
+        if dataset is None and self._dataset is None:
             raise ValueError("This iterator was made from a structure, so initialize() needs a dataset.")
-        if not tf.executing_eagerly():
-            return self._iterator.make_initializer(_anew(self._dataset))
-        _start(self._resource, self._dataset)
-        return None
+        if dataset is None and tf.executing_eagerly():
+            return _start(self._resource, self._dataset)
+        op = self._iterator.make_initializer(_anew(self._dataset if dataset is None else dataset))
+        return (
+            op if demand.get() or tf.compat.v1.get_default_graph() is current()._scratch else None
+        )  # for a forward pass
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element. After the last, it raises `tf.errors.OutOfRangeError`."""

@@ -143,7 +143,11 @@ class Plumbing:
     def _is_outermost(self, site: Site) -> bool:
         node = site.node
         while not isinstance(node := bindings(site.module).parents[node], ast.stmt):
-            if Site(site.module, node) in self.gone and node not in self._user_calls:
+            if (
+                Site(site.module, node) in self.gone
+                and node not in self._user_calls
+                and not isinstance(node, ast.IfExp)
+            ):
                 return False
         return site.node not in self.handled
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeGuard
 
 from codemods.analysis.code_objects import Frame, Instance, has_method, reachable
-from codemods.analysis.containers import Container, Entries, Sequence, key_of
+from codemods.analysis.containers import Container, Entries, Sequence, children, key_of
 from codemods.analysis.graph import Node
 from codemods.analysis.mutation import VIEWS
 from codemods.analysis.nodes import RUN_LATER
@@ -136,7 +136,9 @@ class Replay:
     def _can_skip(self, call: ast.Call, span: range, result: Value) -> bool:
         events = self.passes.facts.events[span.start : span.stop]
         writes = (event for event in events if isinstance(event, Write) and not event.first and not event.merged)
-        outer = (write.cell.holder for write in writes if write.cell.holder.born not in span)
+        outer = [write for write in writes if write.cell.holder.born not in span]
+        if any(self._is_read_back(write) for write in outer):
+            return False
         made = (event.node for event in events if isinstance(event, Made))
         is_scoped = any(
             isinstance(n, ast.Yield | ast.NamedExpr) or getattr(n, "id", "") == "super" for n in inside(call)
@@ -146,9 +148,16 @@ class Replay:
             or getattr(result, "kind", "") == "stream"
             or any(map(self.passes.roles.is_input, reachable(result, span.stop, fields=True)))
             or any(node.kind not in ("op", "part", "phi", "variables") for node in made)
-            or any(self._is_own(holder) and not isinstance(holder, Host) for holder in outer)
+            or any(self._is_own(each.cell.holder) and not isinstance(each.cell.holder, Host) for each in outer)
             or any(self._is_own(each.cell.holder) for each in events if _changes_an_argument(each, call))
         )
+
+    def _is_read_back(self, write: Write) -> bool:
+        """Whether the pass goes on to read a change that a replay would not find: in a copy, or of stale tensors."""
+        parts = children(write.value) or (write.value,)
+        has_tensors = any(self.passes.roles.holds_input(part, write.time + 1) for part in parts)
+        is_read = any(load.cell is write.cell and load.time > write.time for load in self.build.loads)
+        return is_read and (has_tensors or id(write.cell.holder) in self._copies)
 
     def _foreign_write(self, write: Write) -> None:
         holder, cell, build = write.cell.holder, write.cell, self.build

@@ -203,7 +203,9 @@ class Slots:
         fields = {name for holder in owners for name in (*holder.cells, *self._exported.get(id(holder), ()))}
         for name in code.exports:
             code.exports[name] = unused(name, fields)
-            cells = (scope_of(build.frame, name).cell(name) for build in code.builds)
+            cells = [scope_of(build.frame, name).cell(name) for build in code.builds]
+            if any(getattr(self.facts.gaps.get(cell), "is_caught", False) for cell in cells):
+                raise Refusal(code.site, f"the program asks whether `{name}` exists", _SET_IT)
             if name not in code.slots and not all(map(self._is_set, code.builds, cells)):
                 code.unset.add(name)
         for build in code.builds:

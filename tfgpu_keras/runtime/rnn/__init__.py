@@ -1,6 +1,7 @@
 """TF1's RNN cells, their wrappers, and the loops that run them."""
 
-from tfgpu_keras.runtime.rnn._base import LayerRNNCell, LSTMStateTuple, RNNCell, linear
+from tfgpu_keras.runtime.rnn._base import LayerRNNCell, LSTMStateTuple, RNNCell
+from tfgpu_keras.runtime.rnn._base import linear as linear
 from tfgpu_keras.runtime.rnn._cells import (
     BasicLSTMCell,
     BasicRNNCell,
@@ -70,7 +71,6 @@ __all__ = [
     "TimeReversedFusedRNN",
     "bidirectional_dynamic_rnn",
     "dynamic_rnn",
-    "linear",
     "stack_bidirectional_dynamic_rnn",
     "stack_bidirectional_rnn",
     "static_bidirectional_rnn",

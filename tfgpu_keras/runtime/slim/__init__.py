@@ -55,11 +55,11 @@ from tfgpu_keras.runtime.slim._variables import (
     get_variables_by_name,
     get_variables_by_suffix,
     get_variables_to_restore,
-    last_dimension,
     local_variable,
     model_variable,
     variable,
 )
+from tfgpu_keras.runtime.slim._variables import last_dimension as last_dimension
 
 convolution1d, convolution2d, convolution3d = conv1d, conv2d, conv3d
 convolution2d_transpose, convolution3d_transpose = conv2d_transpose, conv3d_transpose
@@ -110,7 +110,6 @@ __all__ = [
     "l1_l2_regularizer",
     "l1_regularizer",
     "l2_regularizer",
-    "last_dimension",
     "layer_norm",
     "linear",
     "local_variable",
