@@ -300,8 +300,6 @@ def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value |
 def _optimizer_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:
     if receiver.name == _SCIPY:
         return _search(m, receiver, made) if name == "minimize" else None
-    if "decay_var_list" in made.kwargs:
-        raise m.lacks(made.node, "`decay_var_list` has no native form")
     if name in ("minimize", "apply_gradients", "apply"):
         node = m.make("effect", made.node, made.values, name)
         node.is_op, node.scoped = True, name == "apply"

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from codemods.analysis.code_objects import Instance
 from codemods.analysis.driver import Effort, analyse
+from codemods.analysis.graph import Node
 from codemods.analysis.machine import Options
-from codemods.analysis.trace import Facts
+from codemods.analysis.trace import Facts, Write
 from codemods.core.notes import Note, Refusal, Rewrite
 from codemods.core.program import Module, Program, Site
 from codemods.emit.names import Names, names_for, written
@@ -21,7 +23,7 @@ from codemods.plan.models.model_planner import plan_models
 from codemods.plan.operands import constant_labels, float_operands
 from codemods.plan.planner import first_uses, plan
 from codemods.plan.queue_limits import has_queues, require_one_session
-from codemods.plan.requests import Request, requests_of, trains
+from codemods.plan.requests import Request, requests_of
 from codemods.plan.two_modes import require_both_modes
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.old_arrays import keep_old_meanings
@@ -54,10 +56,9 @@ def _lowerings(facts: Facts) -> list[Lowering]:
     """A model class is lowered whole. The graph code of a flat script becomes plain functions."""
     if facts.marked("built whole", "export") or has_queues(facts):  # only a pass builds every op
         return [_as_models]
-    marks = facts.marked("placeholder", "named", "variable")
-    has_models = any(owner_of(mark.frame) for mark in marks if mark.kind == "placeholder")
-    has_models |= any(owner_of(run.frame) for run in facts.runs)
-    has_models |= any(owner_of(node.execution.frame) for node in facts.nodes if trains(node))
+    fields = (event for event in facts.events if isinstance(event, Write) and isinstance(event.cell.holder, Instance))
+    has_models = any(isinstance(each.value, Node) and each.value.role == "tensor" for each in fields)
+    has_models |= any(owner_of(event.frame) for event in (*facts.marked("placeholder"), *facts.runs))
     return [_as_models, _as_functions] if has_models else [_as_functions, _as_models]
 
 

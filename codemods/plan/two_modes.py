@@ -17,7 +17,7 @@ from codemods.symbols import lookup
 from codemods.symbols.queue_names import kept_name
 
 _EAGER_ONLY = re.compile(
-    r"""optimizers\.(AdamW|LazyAdam|MomentumW|Nadam|Optimizer|Scipy) | summaries\.FileWriter
+    r"""optimizers\.(LazyAdam|Nadam|Optimizer|Scipy) | summaries\.FileWriter
     | (estimator|exports|lookup|queues)\..+""",
     re.VERBOSE,
 )

@@ -33,7 +33,7 @@ RUNTIME = {
     "train.get_or_create_global_step": "weights.global_step",
     "contrib.framework.get_or_create_global_step": "weights.global_step",
     **{f"train.{name}Optimizer": f"optimizers.{name}" for name in _OPTIMIZERS.split()},
-    **{f"contrib.opt.{name}Optimizer": f"optimizers.{name}" for name in ("AdamW", "LazyAdam", "MomentumW", "Nadam")},
+    **{f"contrib.opt.{name}Optimizer": f"optimizers.{name}" for name in ("LazyAdam", "Nadam")},
     "contrib.opt.ScipyOptimizerInterface": "optimizers.Scipy",
     "train.Optimizer": "optimizers.Optimizer",
     "train.ExponentialMovingAverage": "optimizers.ExponentialMovingAverage",

@@ -71,7 +71,7 @@ class ModelWriter:
         plain = "{model.x: x, model.y: y}"
         chosen = ["wanted = [model.loss]", *block("if turn % 2:", ["wanted.append(model.train)"])]
         optional = [f"feed = {plain}", *block("if turn:", ["feed[model.keep] = 0.5"])]
-        keyed = ["key, value = (model.hidden, x * 0.1) if turn % 2 else (model.x, x)"]
+        keyed = ["key, value = (model.hidden, x * 0.1) if turn % 2 else (model.keep, 0.5)"]
         return self.random.sample(
             [
                 ["print(model.fit(sess, x, y))"],
@@ -80,9 +80,9 @@ class ModelWriter:
                 [*optional, "print(sess.run({'loss': model.loss, 'y': model.y}, feed))"],
                 ["print(sess.run(model.heads[turn % 2], {model.x: x}))"],
                 ["print(sess.run(model.heads + [model.out], {model.x: x}))"],
-                ["print(sess.run(getattr(model, ['out', 'hidden'][turn % 2]), {model.x: x}))"],
+                ["print(sess.run({'a': model.out, 'b': model.hidden}['ab'[turn % 2]], {model.x: x}))"],
                 [f"print(sess.run([model.loss, model.train], {plain[:-1]}, model.hidden: x}})[0])"],
-                [*keyed, "print(sess.run(model.hidden if turn > 5 else model.heads[0], {model.y: y, key: value}))"],
+                [*keyed, "print(sess.run(model.hidden if turn > 5 else model.heads[0], {model.x: x * 2, key: value}))"],
                 ["print(sess.run(model.loss, dict(zip([model.x, model.y][: 2 + turn], (x, y)))))"],
                 ["print(sess.run(tf.reduce_max(model.out) * (1 + turn // 2), {model.x: x}))"],
                 ["print(model.out.eval({model.x: x}, sess))"],

@@ -59,8 +59,6 @@ step = tf.train.get_or_create_global_step()
 loss = tf.reduce_sum(tf.square(tf.gather(table, ids) * w - 1))
 peaked = Peaked(rate).minimize(loss, step)
 clipping = Clipping(learning_rate=0.1).minimize(loss, global_step=step)
-decaying = tf.contrib.opt.AdamWOptimizer(0.05, 0.1).minimize(loss)
-rolling = tf.contrib.opt.MomentumWOptimizer(0.05, 0.01, 0.9).minimize(loss)
 lazy = tf.contrib.opt.LazyAdamOptimizer(0.1).minimize(loss)
 ahead = tf.contrib.opt.NadamOptimizer(0.1).minimize(loss)
 
@@ -69,8 +67,6 @@ with tf.Session() as sess:
     for rows in ([0, 2, 2], [1, 0]):
         sess.run(peaked, {ids: rows, rate: 0.1})
         sess.run(clipping, {ids: rows})
-        sess.run(decaying, {ids: rows})
-        sess.run(rolling, {ids: rows})
         sess.run(lazy, {ids: rows})
         sess.run(ahead, {ids: rows})
         print(sess.run(loss, {ids: [0, 1, 2, 3]}), sess.run(step))

@@ -14,19 +14,17 @@ from tfgpu_keras.runtime.optimizers._rules import (
     RMSProp,
 )
 from tfgpu_keras.runtime.optimizers._scipy import Scipy
-from tfgpu_keras.runtime.optimizers._variants import AdamW, LazyAdam, MomentumW, Nadam
+from tfgpu_keras.runtime.optimizers._variants import LazyAdam, Nadam
 
 __all__ = [
     "Adadelta",
     "Adagrad",
     "Adam",
-    "AdamW",
     "ExponentialMovingAverage",
     "Ftrl",
     "GradientDescent",
     "LazyAdam",
     "Momentum",
-    "MomentumW",
     "Nadam",
     "Optimizer",
     "ProximalAdagrad",

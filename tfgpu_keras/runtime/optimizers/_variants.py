@@ -1,4 +1,4 @@
-"""contrib.opt's variants of Adam and Momentum."""
+"""contrib.opt's variants of Adam."""
 
 from __future__ import annotations
 
@@ -7,57 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from tfgpu_keras.runtime.optimizers._base import Rule
-from tfgpu_keras.runtime.optimizers._order import Order
-from tfgpu_keras.runtime.optimizers._rules import Adam, Momentum, _add_rows, _set_rows
-
-
-class _Decaying(Rule):
-    """Shrinks a variable, or the rows that have a gradient, before each update. The learning rate has no part in it."""
-
-    _weight_decay: Any
-
-    def _update(self, gradient: Any, variable: tf.Variable, scalars: list[tf.Tensor], order: Order) -> Any:
-        share = tf.cast(self._weight_decay, variable.dtype)
-        with tf.control_dependencies(order.before(gradient)):
-            if isinstance(gradient, tf.IndexedSlices):
-                rows = tf.unique(gradient.indices)[0]
-                _add_rows(variable, rows, -share * tf.gather(variable, rows))
-            else:
-                variable.assign_sub(share * variable, read_value=False)
-        return super()._update(gradient, variable, scalars, order)
-
-
-class AdamW(_Decaying, Adam):
-    """`contrib.opt.AdamWOptimizer`."""
-
-    def __init__(
-        self,
-        weight_decay: Any,
-        learning_rate: Any = 0.001,
-        beta1: Any = 0.9,
-        beta2: Any = 0.999,
-        epsilon: Any = 1e-8,
-        use_locking: bool = False,
-        name: str = "AdamW",
-    ) -> None:
-        Adam.__init__(self, learning_rate, beta1, beta2, epsilon, use_locking, name)
-        self._weight_decay = weight_decay
-
-
-class MomentumW(_Decaying, Momentum):
-    """`contrib.opt.MomentumWOptimizer`."""
-
-    def __init__(
-        self,
-        weight_decay: Any,
-        learning_rate: Any,
-        momentum: Any,
-        use_locking: bool = False,
-        name: str = "MomentumW",
-        use_nesterov: bool = False,
-    ) -> None:
-        Momentum.__init__(self, learning_rate, momentum, use_locking, name, use_nesterov)
-        self._weight_decay = weight_decay
+from tfgpu_keras.runtime.optimizers._rules import Adam, _add_rows, _set_rows
 
 
 class LazyAdam(Adam):
