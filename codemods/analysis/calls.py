@@ -15,6 +15,7 @@ from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import apply
 from codemods.analysis.state import Dead
 from codemods.analysis.values import NONE, Const, External, Host, Symbol, Union, Value, candidates, same
+from codemods.core.program import Site
 from codemods.resolve.bindings import parameters
 
 MAX_RECURSION = 2
@@ -171,6 +172,8 @@ def _enter(m: Machine, callee: Function, made: Call) -> Value:
             for parameter, value in bindings:
                 m.settle(frame.cell(parameter.arg), value, parameter)
             if isinstance(code, ast.Lambda):
+                if frame.module is not m.execution.frame.module:
+                    m.execution.lambdas += (Site(frame.module, code),)
                 m.leave(done, m.evaluate(code.body))
             else:
                 m.block(code.body)

@@ -38,7 +38,6 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         frame = next((frame for frame in m.frame.chain() if frame.function and frame.function.owner), None)
         if len(args) == 2 and isinstance(args[0], Class):
             return Super(args[1], args[0])
-        m.mark("super", node)
         cls = frame.function.owner if frame and frame.function else None
         return Super(frame.receiver, cls) if frame and cls and frame.receiver else Host()
     if name in _BY_NAME and len(args) >= 2 + (name == "setattr"):

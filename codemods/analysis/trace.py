@@ -11,6 +11,7 @@ from codemods.analysis.graph import Arm, Graph, Node, Session
 from codemods.analysis.values import Cell, Value
 from codemods.core.notes import Blockers
 from codemods.core.program import Module, Site
+from codemods.resolve.syntax import inside
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -27,10 +28,15 @@ class Execution:
     """Start, end and result of each evaluation of its expressions."""
     uncertain: bool = False
     """It has a body that may run any number of times."""
+    lambdas: tuple[Site, ...] = ()
+    """Those of other modules that it calls. What they evaluate counts as its own."""
 
     @property
     def site(self) -> Site:
         return Site(self.frame.module, self.statement)
+
+    def site_of(self, node: ast.AST) -> Site:
+        return Site(next((each.module for each in self.lambdas if node in inside(each.node)), self.frame.module), node)
 
     def ancestors(self) -> Iterator[Execution]:
         execution: Execution | None = self

@@ -13,7 +13,7 @@ from codemods.core.program import Module, Program, Site
 from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
 from codemods.lower.whole.model_lowering import lower_models
-from codemods.normalize.choices import one_run_a_choice, one_run_a_setting
+from codemods.normalize.choices import one_run_a_caller, one_run_a_choice, one_run_a_setting
 from codemods.normalize.idle_code import idle_branches, without_bodies
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries
@@ -32,6 +32,12 @@ from codemods.verify.check import rewritten
 from codemods.verify.reread import reread
 
 MAX_SPLITS = 12
+MAX_FUNCTIONS = 4
+"""A graph that would be cut into more functions than this reads better as one pass."""
+
+
+class _Scattered(Refusal):
+    pass
 
 
 Lowering = Callable[[Program, Facts, list[Request], list[Note]], Rewrite]
@@ -44,9 +50,12 @@ def rewrite_graph_code(program: Program, options: Options, earlier: list[Note], 
     require_one_session(facts[1], requests)
     if is_shared := any(module.graph_lines for module in program.modules):
         require_both_modes(facts[1])
-    for lowering in [_as_models] if is_shared else _lowerings(facts[1]):
+    lowerings = [_as_models] if is_shared else _lowerings(facts[1])
+    for lowering in lowerings:
         try:
             return _simplifying(lowering, *facts, requests, earlier, lambda p: _analysed(p, options, effort))
+        except _Scattered:
+            lowerings.append(_as_functions)
         except Refusal as refusal:
             refusals.append(refusal)
     raise refusals[0]
@@ -59,7 +68,7 @@ def _lowerings(facts: Facts) -> list[Lowering]:
     fields = (event for event in facts.events if isinstance(event, Write) and isinstance(event.cell.holder, Instance))
     has_models = any(isinstance(each.value, Node) and each.value.role == "tensor" for each in fields)
     has_models |= any(owner_of(event.frame) for event in (*facts.marked("placeholder"), *facts.runs))
-    return [_as_models, _as_functions] if has_models else [_as_functions, _as_models]
+    return [_as_models] if has_models else [_as_few_functions, _as_models]
 
 
 def _analysed(program: Program, options: Options, effort: Effort) -> tuple[Program, Facts]:
@@ -94,6 +103,7 @@ def _simplifying(
                 earlier = earlier + notes
             elif lowering is _as_models:
                 chosen = one_run_a_setting(program, requests, refusal.notes)
+                chosen = chosen or one_run_a_caller(program, facts, refusal.notes)
             else:
                 chosen = one_run_a_choice(program, facts, refusal.notes)
             if not chosen:
@@ -103,6 +113,13 @@ def _simplifying(
         requests = requests_of(facts)
     advice = "Build them in a statement of their own."
     raise Refusal(site, "graph ops are built here amid code that must run only once", advice)
+
+
+def _as_few_functions(program: Program, facts: Facts, requests: list[Request], earlier: list[Note]) -> Rewrite:
+    made = plan(program, facts, requests)
+    if sum(not subgraph.inlined for subgraph in made.subgraphs.all) > MAX_FUNCTIONS:
+        raise _Scattered(Site.at(program.entries[0], 1), "the graph would be cut into many functions")
+    return _lowered(program, facts, earlier, partial(lower, program, made))
 
 
 def _as_functions(program: Program, facts: Facts, requests: list[Request], earlier: list[Note]) -> Rewrite:

@@ -13,10 +13,11 @@ from codemods.emit.code import Block, Code, Comments, Literal, Moved, Statement,
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
 from codemods.plan import paths
+from codemods.plan.fetched_parameters import fetched_parameter
 from codemods.plan.requests import Request, trains
 from codemods.resolve.bindings import bindings, parameters
-from codemods.resolve.syntax import calls_in, inside, loaded_names, root_of
-from codemods.resolve.usages import function_of
+from codemods.resolve.syntax import calls_in, inside, loaded_names, root_of, unused
+from codemods.resolve.usages import function_of, identifiers
 
 MAX_CHOICES = 8
 _ADDING = ("append", "extend", "insert", "update")
@@ -51,6 +52,26 @@ def one_run_a_setting(program: Program, requests: list[Request], blockers: list[
             both = [Block([Moved(site.node)])] * 2
             editors[site.module].insert_before(site.node, code("if {}:\n    {}\nelse:\n    {}\n", test, *both))
             editors[site.module].take(site.node)
+    return reparsed(program, editors) if any(editor.touched() for editor in editors.values()) else None
+
+
+def one_run_a_caller(program: Program, facts: Facts, blockers: list[Note]) -> Program | None:
+    """A helper that only runs the tensor that it is handed is handed the run instead."""
+    editors, lines = editors_for(program.modules), {(note.path, note.line) for note in blockers}
+    for site in dict.fromkeys(run.site for run in facts.runs if (run.site.module.path, run.site.line) in lines):
+        runs, callers = [run for run in facts.runs if run.site == site], dict[Site, str]()
+        for run in runs:
+            handed = fetched_parameter(facts, run) if isinstance(run.fetch_node, ast.Name) else None
+            session = handed and run.session and paths.find(handed.caller, run.frame.born, run.session)
+            if not handed or not session or callers.setdefault(handed.argument, session.text) != session.text:
+                break
+        else:
+            feed = [runs[0].feed_node] if runs[0].feed_node else []
+            editors[site.module].replace(site.node, "{}({})", runs[0].fetch_node, feed)
+            for argument, owner in callers.items():
+                name = [unused("feed", identifiers(argument.module))] * len(feed)
+                form = "lambda" + " " * len(name) + "{}: {}.run({})"
+                editors[argument.module].replace(argument.node, form, name, owner, [argument.node, *name])
     return reparsed(program, editors) if any(editor.touched() for editor in editors.values()) else None
 
 

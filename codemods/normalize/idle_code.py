@@ -40,6 +40,7 @@ def idle_branches(program: Program, facts: Facts, blockers: list[Note]) -> dict[
     arms = [arm.site for arm in dead_arms(facts) if isinstance(arm.switch, ast.If) and not arm.site.is_also_in_a_graph]
     found: dict[Note, Site] = {}
     for site in (site for site in arms if isinstance(parent(site), ast.If)):
+        assert isinstance(site.node, ast.stmt)
         suite = bindings(site.module).suite_of(site.node)
         lines = range(site.line, Site.at(site.module, suite[-1].end_lineno or 0).line + 1)
         if (
@@ -55,6 +56,7 @@ def without_bodies(program: Program, idle: dict[Note, Site]) -> tuple[Program, l
     editors, notes = editors_for(program.modules), []
     for site, blocker in {site: note for note, site in reversed(idle.items())}.items():
         node, editor, rows = site.node, editors[site.module], site.module.text.split("\n")
+        assert isinstance(node, ast.stmt)
         if isinstance(node, ast.FunctionDef):
             body, kind, why = node.body[ast.get_docstring(node) is not None :], "function", f"calls `{node.name}`"
         else:

@@ -34,7 +34,8 @@ def respelled(program: Program, facts: Facts) -> Program | None:
     found += variable_sets.as_lists(facts)
     if not found:  # those change what the analysis sees of the rest
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)
-        found += [change for rule in rules for run in facts.runs for change in rule(run)]
+        runs = [run for run in facts.runs if run.execution.frame.module is run.site.module]  # not in a lent lambda
+        found += [change for rule in rules for run in runs for change in rule(run)]
         found += [change for mark in marked("key") for change in feeds.whole_feed(mark)]
         found += [change for mark in marked("zipped feed") for change in feeds.zipped_feed(mark)]
         found += [*map(_by_reference, marked("by name")), *map(_from_the_list, marked("variable by name"))]

@@ -34,8 +34,6 @@ class TracedRun:
     roots: list[Formula] = field(default_factory=list)
     calls: list[Source] = field(default_factory=list)
     """Metric updates, which happen when they are called."""
-    finally_called: list[Source] = field(default_factory=list)
-    """Deferred training ops."""
     kept: list[int] | None = None
     """Where the result is unpacked: the positions that the function still gives."""
     formulas: list[Formula] = field(default_factory=list)
@@ -49,7 +47,7 @@ class TracedRun:
     @property
     def outputs(self) -> list[Source]:
         """Everything that the function needs at its end."""
-        return [leaf for source in (self.result, *self.finally_called) for leaf in leaves(source)]
+        return [*leaves(self.result)]
 
     @property
     def is_used(self) -> bool:
@@ -78,7 +76,7 @@ def traced_runs(flow: Flow, requests: list[Request]) -> list[TracedRun]:
         made.parameters.sort(key=lambda node: (node in made.request.optional, node.born))
         statements = frozenset(formula.statement for formula in made.formulas)
         parameters = tuple(node.site.node for node in made.parameters)
-        made.key = _shape(made.result), _shapes(made.finally_called), statements, parameters
+        made.key = _shape(made.result), statements, parameters
     return found
 
 
@@ -157,13 +155,9 @@ def _source(flow: Flow, made: TracedRun, value: Value, node: ast.expr | None, us
     loads = [e for e in roles.facts.events[run.started : run.time] if isinstance(e, Load) and node and e.node is node]
     if found_source and loads:
         found_source = flow.as_bound(found_source, loads[0])
-    if found_source and (plain or isinstance(value, Node)):
+    if found_source and (plain or (isinstance(value, Node) and not value.is_op)):
         if isinstance(found_source, Unfed):
             raise Refusal(run.site, "this run fetches a placeholder that it does not feed")
-        if isinstance(value, Node) and value.is_op:
-            made.finally_called.append(found_source)
-            made.roots += [leaf.formula for leaf in leaves(found_source) if isinstance(leaf, Output)]
-            return NOTHING
         if not plain:
             made.calls.append(found_source)
         return found_source

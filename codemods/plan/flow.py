@@ -17,11 +17,9 @@ from codemods.core.notes import Kind, Refusal, for_each
 from codemods.core.program import Site
 from codemods.plan import paths
 from codemods.plan.formulas import Formula, Input, examine
-from codemods.plan.hints import learn
 from codemods.plan.remedies import open_or_refuse, pull
 from codemods.plan.requests import closure, trains
 from codemods.plan.roles import Roles
-from codemods.resolve.syntax import calls_in
 
 _ALWAYS_RUNS = re.compile(
     "crf|rnn|while|scan|map_fn|fold[lr]|^cond$|^case$|decode|batch_norm|sparse_softmax|sequence_loss|check_numerics"
@@ -199,8 +197,6 @@ class Flow:
         for node in formula.nodes:
             where = formula.execution
             if node not in needed and (node in formula.effects or node in self._in_place):
-                if self._can_defer(formula, node):
-                    learn(roles.hints.deferred, node.site.node)
                 reason = f"this op has an effect and is built together with others that line {site.line} runs alone"
                 open_or_refuse(roles, where, node.site, reason, "Build it in a statement of its own.")
             if node not in needed and _ALWAYS_RUNS.search(node.name) and _is_starved(node, fed):
@@ -218,20 +214,6 @@ class Flow:
                 open_or_refuse(roles, where, node.site, "this reads variables that the same run updates")
             if node in formula.effects and trains(node):
                 updates.append(node)
-
-    def _can_defer(self, formula: Formula, node: Node) -> bool:
-        """Whether this is a model object's training op, which is only ever fetched: the model can stay in one piece."""
-        facts, statement = self.roles.facts, node.execution.statement
-        if not trains(node) or node.after:
-            return False
-        if facts.marked("all variables") and (node.name != "minimize" or len(calls_in(node.site.node)) > 1):
-            return False  # its slots could not be made beforehand
-        if not isinstance(statement, ast.Assign) or statement.value is not node.site.node:
-            return False
-        alike = [other for other in facts.nodes if other.site.node is node.site.node and other.kind == "effect"]
-        return not any(
-            source in alike for other in facts.nodes if other.kind != "phi" for source in (*other.inputs, *other.after)
-        ) and all((owner := other.execution.frame.receiver) and self.roles.made_by_step(owner) for other in alike)
 
     def is_dropped_if_unused(self, node: Node) -> bool:
         """Whether a function that makes this node, and does not use it, does nothing more for that."""

@@ -47,8 +47,6 @@ class Hints:
     """Bindings that generated code reads where the graph used to be built."""
     passed: set[tuple[ast.AST, str]] = field(default_factory=set)
     """Functions that get a tensor of an outer scope as a new argument."""
-    deferred: set[ast.AST] = field(default_factory=set)
-    """Calls of `minimize` in a constructor, which become something to call."""
     handed: set[Site] = field(default_factory=set)
     """Runs in a helper whose callers each hand it a step, in place of the tensor that they handed it."""
     apart: set[ast.stmt] = field(default_factory=set)

@@ -45,9 +45,9 @@ def name_and_link(namer: Namer, signatures: Signatures, composers: list[Composer
         found: TracedRun = composer.traced
         step = steps.setdefault(made.identity, made)
         if not step.name:
-            # One line may call the steps of several classes, or of graphs that are built in turn.
+            # One line may call the steps of graphs that are built in turn.
             other = None if composer.parameter else by_site.get(found.run.site)
-            step.name = other.name if other and (link.receiver or step.scope is other.scope) else namer.step(found)
+            step.name = other.name if other and step.scope is other.scope else namer.step(found)
             notes += _repeats(signatures, step, found)
         notes += _races(found)
         by_site.setdefault(found.run.site, step)
@@ -56,7 +56,7 @@ def name_and_link(namer: Namer, signatures: Signatures, composers: list[Composer
             subgraph.exports.append(used)
         calls.append(StepCall(found, step, link, composer.parameter))
     for composer, call in zip(composers, calls, strict=True):
-        _require_last_defined(composer, call.step, call.link, list(steps.values()))
+        _require_last_defined(composer, call.step, list(steps.values()))
     return calls, notes
 
 
@@ -71,15 +71,14 @@ def _hand_over_where_needed(composers: list[Composer], composed: list[tuple[Step
             learn(found[0][0].roles.hints.handed, site)
 
 
-def _require_last_defined(composer: Composer, step: Step, link: Link, steps: list[Step]) -> None:
-    """Where steps share a name, the one that a run needs must be the one that its object has by then."""
+def _require_last_defined(composer: Composer, step: Step, steps: list[Step]) -> None:
+    """Where steps share a name, the one that a run needs must be the one last defined."""
     run = composer.traced.run
     for other in steps:
         if other is not step and other.name == step.name:
             assert isinstance(other.site.node, ast.stmt)
             for execution in composer.roles.facts.executions[other.site.node]:
-                is_same_holder = execution.frame.receiver is link.receiver or not link.receiver
-                if is_same_holder and composer.place.time <= execution.end < run.time:
+                if composer.place.time <= execution.end < run.time:
                     raise several_meanings(run.site)
 
 

@@ -29,12 +29,8 @@ class Link:
 
     owner: str = ""
     """The path to what the caller finds it on; empty if its bare name will do."""
-    stored_on: str = ""
-    is_global: bool = False
     imported_at: Site | None = None
     paths: tuple[Path, ...] = ()
-    receiver: Value | None = None
-    """The object whose own method defined the function, and stored it."""
 
 
 def _plain(value: Value) -> Value:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from codemods.analysis.code_objects import Frame, Instance
+from codemods.analysis.code_objects import Frame
 from codemods.analysis.containers import Container
 from codemods.analysis.trace import Execution, Run
 from codemods.analysis.values import Host, Value
@@ -12,7 +12,7 @@ from codemods.core.program import Site
 from codemods.plan import paths, subgraphs
 from codemods.plan.builds import Builds
 from codemods.plan.paths import Link
-from codemods.resolve.bindings import bindings, parameters
+from codemods.resolve.bindings import bindings
 
 
 @dataclass(frozen=True)
@@ -117,36 +117,7 @@ def link(builds: Builds, definition: Place, user: Frame, time: int, until: int, 
 
     if home in user.chain():
         return None if any(e.frame is home for e in again) else Link()
-    own = _receiver_name(home)
-    is_only = not any(each.frame.receiver is home.receiver for each in again)
-    if own and home.receiver and is_only and (path := path_to(home.receiver)):
-        return Link(path.text, own, paths=(path,), receiver=home.receiver)
-    if not home.closure:
-        return None if again else _through_module(home, user, time, path_to(home))
-    theirs = next((frame for frame in user.chain() if _receiver_name(frame)), None)
-    owner = theirs.receiver if theirs else None
-    path = paths.find(home, definition.time, owner, usable=builds.is_available) if owner else None
-    if theirs and owner and path and not any(paths.find(each.frame, each.end, owner) for each in again):
-        return Link(_receiver_name(theirs), path.text)
-    if again:
-        return None
-    if home.globals is user.globals:
-        return Link(is_global=True)
-    if path := path_to(home.globals):
-        return Link(path.text, is_global=True, paths=(path,))
-    mine = paths.find(home, definition.time, home.function) if home.function else None
-    if home.function and mine and (path := path_to(home.function)):
-        return Link(path.text, mine.text, paths=(path,))
-    return None
-
-
-def _receiver_name(frame: Frame) -> str:
-    if frame.function and frame.function.owner and isinstance(frame.receiver, Instance):
-        if any(cls.bound(name) for cls in frame.receiver.cls.order for name in ("__slots__", "__setattr__")):
-            return ""  # it may not take a new field
-        found = parameters(frame.function.code.args)
-        return found[0].arg if found and frame.function.flavour != "staticmethod" else ""
-    return ""
+    return None if again or home.closure else _through_module(home, user, time, path_to(home))
 
 
 def _through_module(home: Frame, user: Frame, time: int, path: paths.Path | None) -> Link | None:

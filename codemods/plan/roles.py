@@ -91,7 +91,7 @@ class Roles:
         """Whether the op happens when it is called, not where it is made."""
         if node.kind == "phi":
             return all(map(self.is_deferred, node.inputs))
-        return node.role == "update" or (node.kind == "effect" and node.site.node in self.hints.deferred)
+        return node.role == "update"
 
     def made_by_step(self, value: Value) -> bool:
         return isinstance(value, Holder) and not isinstance(value, Host) and bool(self.formula_at(value.born))

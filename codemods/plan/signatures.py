@@ -64,19 +64,18 @@ class Signatures:
         subgraph.outputs = sorted(wanted, key=lambda slot: (wanted[slot], slot)) or self._last_results(subgraph)
         inputs = [given for formula in subgraph.formulas for given in self.outer_inputs(formula)]
         inputs.sort(key=lambda given: given.value.born)
-        shared_fields = self._fields_of_callees(subgraph)
         taken = loaded_names(subgraph.statements)
         for slot in dict.fromkeys(given.slot for given in inputs):
             name = slot if slot.isidentifier() else unused(identifier(slot), taken)
             subgraph.parameters[slot] = name
             taken.add(name)
-            if slot in shared_fields or any(given.slot == slot and given.through == "field" for given in inputs):
-                subgraph.lent.append(slot)
-            elif name != slot:
+            if any(given.slot == slot and given.through == "field" for given in inputs):
+                raise Refusal(subgraph.site, f"this reads the tensor in `{slot}` through other code")
+            if name != slot:
                 subgraph.local[slot] = name
-        self._localize(subgraph, shared_fields, taken)
         stored = stored_names(subgraph.statements)
         for formula in subgraph.formulas:
+            self._require_no_field(formula)
             for given in self.outer_inputs(formula):
                 require_present(self.roles, formula, given.load)
                 require_key(self.roles, formula, given)
@@ -92,35 +91,12 @@ class Signatures:
         writes = [write for write in self.flow.results(formula) if is_direct(formula.execution, write.target)]
         return [self.slot(Output(formula, write.cell)) for write in writes]
 
-    def _fields_of_callees(self, subgraph: Subgraph) -> set[str]:
-        """Fields that must stay fields, since code other than the subgraph's own statements touches them."""
-        spelled, foreign = {}, set()
-        for formula in subgraph.formulas:
-            for event in self.roles.facts.during(formula.execution):
-                if isinstance(event, Load | Write) and not isinstance(event.cell.holder, Frame | Container):
-                    node = event.node if isinstance(event, Load) else event.target
-                    if node is not None and is_direct(formula.execution, node):
-                        spelled[event.cell] = ast.unparse(node)
-                    is_indirect = node is not None and not is_direct(formula.execution, node)
-                    if is_indirect or self.roles.made_by_step(event.cell.holder):
-                        foreign.add(event.cell)
-        return {text for cell, text in spelled.items() if cell in foreign}
-
-    def _localize(self, subgraph: Subgraph, shared_fields: set[str], taken: set[str]) -> None:
-        for index, statement in enumerate(subgraph.statements):
-            for formula in self.subgraphs.formulas[statement]:
-                for write in self.roles.facts.during(formula.execution):
-                    if not isinstance(write, Write) or not isinstance(write.target, ast.Attribute):
-                        continue
-                    slot = ast.unparse(write.target)
-                    if is_direct(formula.execution, write.target) and slot not in (*shared_fields, *subgraph.local):
-                        name = identifier(slot)
-                        done_with = name in stored_names(subgraph.statements[:index]) and name not in subgraph.outputs
-                        simple = isinstance(statement, ast.Assign) and name not in subgraph.local.values()
-                        if not (done_with and simple) or name in loaded_names(subgraph.statements[index + 1 :]):
-                            name = unused(name, taken)
-                        subgraph.local[slot] = name
-                        taken.add(name)
+    def _require_no_field(self, formula: Formula) -> None:
+        """Tensors that are kept in the fields of an object are a model's, and that is lowered whole."""
+        for event in self.roles.facts.during(formula.execution):
+            target = event.target if isinstance(event, Write) else None
+            if isinstance(target, ast.Attribute) and is_direct(formula.execution, target):
+                raise Refusal(formula.execution.site, "this keeps a tensor in a field")
 
     def _freeze(self, subgraph: Subgraph, formula: Formula, load: Load, taken: set[str], stored: set[str]) -> None:
         instance, execution = self.subgraphs.of[formula], formula.execution
@@ -132,8 +108,6 @@ class Signatures:
         is_name = isinstance(load.cell.holder, Frame) and (load.node is None or load.node in inside(formula.statement))
         direct = load.node is not None and is_direct(execution, load.node)
         slot = ast.unparse(load.node) if load.node is not None and direct else load.cell.name if is_name else ""
-        if load.node is None and not is_name and any(each.endswith(f".{load.cell.name}") for each in subgraph.local):
-            slot = self.slot(Output(formula, load.cell))  # a field that keeps its value on some path
         rebound = slot in stored or slot in subgraph.local
         if slot in subgraph.parameters:
             return

@@ -160,7 +160,6 @@ class Composer:
         self.outer |= {tape} if taped else set()
         first = [line for i in taped for line in self._lines(i, calls.get(i), has_tape=True)]
         lines = [line for i in self.order[len(taped) :] for line in self._lines(i, calls.get(i), has_tape=bool(taped))]
-        lines += [Bind((), (Performed(str(self._term(source))),)) for source in self.traced.finally_called]
         result = self._result()
         for instance in inlined:
             if _assigned(instance.subgraph) & self.outer:
@@ -324,7 +323,7 @@ def spelled(path: Path, renamed: Mapping[ast.AST, str]) -> str:
 def can_inline(signatures: Signatures, subgraph: Subgraph) -> bool:
     """Whether the statements are written into the steps that need them, with no function of their own."""
     is_apart = subgraph.statements[0] in signatures.roles.hints.apart
-    if is_apart or subgraph.frozen or subgraph.lent or not subgraph.signature:
+    if is_apart or subgraph.frozen or not subgraph.signature:
         return False
     if any(not (slot.isidentifier() or slot in subgraph.local) for slot in subgraph.outputs):
         return False

@@ -48,8 +48,6 @@ class Subgraph:
     """What the build is given for a slot, where that is spelled otherwise."""
     local: dict[str, str] = field(default_factory=dict)
     """Fields and elements that become local names."""
-    lent: list[str] = field(default_factory=list)
-    """Fields that functions called from here read."""
     frozen: dict[str, tuple[str, str]] = field(default_factory=dict)
     """Parameters whose defaults keep a value that changes later: its slot, and the function that copies it, if any."""
     outputs: list[str] = field(default_factory=list)

@@ -3,12 +3,12 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from codemods.analysis.code_objects import Frame, Function, Instance
+from codemods.analysis.code_objects import Function, Instance
 from codemods.analysis.interpreter import Interpreter
 from codemods.analysis.machine import Assumptions, Options
-from codemods.analysis.trace import Entered, Facts, Load, Write
+from codemods.analysis.trace import Facts, Load
 from codemods.core.notes import Kind, Refusal, about
 from codemods.core.program import Module, Program, Site
 from codemods.plan.requests import request
@@ -108,24 +108,15 @@ class _Output:
                 Interpreter(facts, self.after[entry], Assumptions(Options.AS_SET, is_migrated=True)).run()
         except Refusal as refusal:
             yield first, refusal.note.text
-        called = {event.callee.function for event in facts.events if isinstance(event, Entered)}
         for event in facts.events:
             if isinstance(event, Load) and event.cell.name.removesuffix(" (unset)") in lost:
                 if event.cell.name.endswith(" (unset)") and not _in_a_class(event.cell.holder, event.cell.name):
                     yield first, f"the field `{event.cell.name.split()[0]}` would be read and never set"
-            if isinstance(event, Load | Write) and isinstance(function := event.value, Function):
-                if function.code in self.generated and self._is_overwritten(event, called):
+            if isinstance(event, Load) and getattr(event.value, "code", None) in self.generated:
+                caller = event.frame.function
+                seen = event.cell.at(caller.born) if caller and caller.code in self.generated else None
+                if seen and isinstance(seen.value, Function) and seen.value is not event.value:
                     yield first, f"`{event.cell.name}` would be bound twice, as the code that defines it runs twice"
-
-    def _is_overwritten(self, event: Load | Write, called: Iterable[Function | None]) -> bool:
-        if isinstance(event, Write):
-            earlier = event.cell.at(event.time)
-            is_shared = not isinstance(event.cell.holder, Frame) or event.cell.holder is not event.frame
-            old = earlier.value if earlier and is_shared and not event.merged else None
-            return isinstance(old, Function) and old.code is getattr(event.value, "code", None) and old not in called
-        caller = event.frame.function
-        seen = event.cell.at(caller.born) if caller and caller.code in self.generated else None
-        return bool(seen and isinstance(seen.value, Function) and seen.value is not event.value)
 
 
 def _is_decorated(module: Module, function: ast.FunctionDef, names: tuple[str, ...]) -> bool:

@@ -5,7 +5,7 @@ import pytest
 from codemods.analysis.driver import Effort, analyse
 from codemods.analysis.machine import Options
 from codemods.core.notes import Refusal, Rewrite
-from codemods.lower import graph_code, native
+from codemods.lower import native
 from codemods.project.programs import load
 from codemods.verify.check import rewritten
 from codemods.verify.reread import reread
@@ -30,12 +30,22 @@ with tf.Session() as sess:
     sess.run(model.train_op, {model.x: [[1]]})
     print(sess.run(model.out, {model.x: [[1]]}))
 """
+FLAT = """\
+import tensorflow as tf
+
+x = tf.placeholder(tf.float32, [None, 1])
+out = tf.layers.dense(x, 1)
+optimizer = tf.train.AdamOptimizer()
+train_op = optimizer.minimize(out)
+with tf.Session() as sess:
+    sess.run(tf.global_variables_initializer())
+    sess.run(train_op, {x: [[1]]})
+    print(sess.run(out, {x: [[1]]}))
+"""
 FAULTS = {
-    "a run has no call": ("model.train_op([[1]])", "pass"),
+    "a run has no call": ("train_op([[1]])", "pass"),
     "no longer be run": ("optimizer.minimize(out, tape=tape)", "pass"),
-    "would appear 2 times": ("layers.dense(x, self.size)", "layers.dense(layers.dense(x, 1), self.size)"),
-    "bound twice": ("        self.build()\n", "        self.build()\n        self.build()\n"),
-    "read and never set": ("self.size = 1", "pass"),
+    "would appear 2 times": ("layers.dense(x, 1)", "layers.dense(layers.dense(x, 1), 1)"),
 }
 IN_PASSES = {
     "a run has no call": ("model.train_step([[1]])", "pass"),
@@ -46,18 +56,17 @@ IN_PASSES = {
 
 
 @pytest.mark.parametrize("reason", FAULTS)
-def test_a_planted_fault_is_caught(tmp_path, monkeypatch, reason):
-    monkeypatch.setattr(graph_code, "_lowerings", lambda facts: [graph_code._as_functions])
-    assert_caught(tmp_path, reason, *FAULTS[reason])
+def test_a_planted_fault_is_caught(tmp_path, reason):
+    assert_caught(tmp_path, FLAT, reason, *FAULTS[reason])
 
 
 @pytest.mark.parametrize("reason", IN_PASSES)
 def test_so_is_one_in_a_forward_pass(tmp_path, reason):
-    assert_caught(tmp_path, reason, *IN_PASSES[reason])
+    assert_caught(tmp_path, SOURCE, reason, *IN_PASSES[reason])
 
 
-def assert_caught(tmp_path, reason, right, wrong):
-    (path := tmp_path / "main.py").write_text(SOURCE)
+def assert_caught(tmp_path, source, reason, right, wrong):
+    (path := tmp_path / "main.py").write_text(source)
     (program,) = load([tmp_path])
     text, facts = native.migrate(program).texts[path], analyse(program, Options.ALL, Effort())
     assert right in text

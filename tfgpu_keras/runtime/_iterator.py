@@ -51,11 +51,11 @@ class Iterator:
         if dataset is None and self._dataset is None:
             raise ValueError("This iterator was made from a structure, so initialize() needs a dataset.")
         if dataset is None and tf.executing_eagerly():
-            return _start(self._resource, self._dataset)
+            _start(self._resource, self._dataset)
+            return None
         op = self._iterator.make_initializer(_anew(self._dataset if dataset is None else dataset))
-        return (
-            op if demand.get() or tf.compat.v1.get_default_graph() is current()._scratch else None
-        )  # for a forward pass
+        is_in_a_pass = demand.get() or tf.compat.v1.get_default_graph() is current()._scratch
+        return op if is_in_a_pass else None
 
     def get_next(self, name: str | None = None) -> Any:
         """The next element. After the last, it raises `tf.errors.OutOfRangeError`."""

@@ -54,11 +54,6 @@ class traced_step:
             trace = self._trace(choices, inputs)
         return trace.run(*[inputs[name] for name in trace.names])
 
-    @property
-    def _function(self) -> Any:
-        """The `tf.function` that is given every named parameter, for an export."""
-        return self._trace((), dict.fromkeys(self._names)).run._function
-
     def _trace(self, choices: tuple[Any, ...], inputs: dict[str, Any]) -> _Trace:
         key = _hashable(choices) if choices else (), frozenset(inputs)
         trace = self._traces.get(key)

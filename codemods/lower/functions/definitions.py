@@ -7,7 +7,6 @@ from codemods.emit.code import Block, Code, Copy, Expression, Items, Keyword, Li
 from codemods.emit.names import Names
 from codemods.lower.functions.output import Output
 from codemods.plan import terms
-from codemods.plan.paths import Link
 from codemods.plan.subgraphs import Subgraph
 from codemods.plan.terms import Bind, Inline, Invoke, Step, Term
 from codemods.resolve.syntax import discard, inside, is_literal, loaded_names
@@ -38,13 +37,9 @@ def reached_by(owner: str, name: str) -> str:
 
 
 def _definition(
-    name: str, decorators: list[Expression], parameters: list[str | Keyword], body: list[Statement], exports: list[Link]
-) -> tuple[list[Statement], list[Statement]]:
-    """The definition, and the statements that make it reachable."""
-    declared: list[Statement] = [code("global {}", name)] if any(link.is_global for link in exports) else []
-    function = code("@{}\n" * len(decorators) + "def {}({}):\n    {}\n", *decorators, name, parameters, Block(body))
-    owners = dict.fromkeys(link.stored_on for link in exports if link.stored_on)
-    return [*declared, function], [code("{}.{} = {}", owner, name, name) for owner in owners]
+    name: str, decorators: list[Expression], parameters: list[str | Keyword], body: list[Statement]
+) -> Code:
+    return code("@{}\n" * len(decorators) + "def {}({}):\n    {}\n", *decorators, name, parameters, Block(body))
 
 
 def _subgraph(subgraph: Subgraph, names: Names) -> list[Statement]:
@@ -54,24 +49,18 @@ def _subgraph(subgraph: Subgraph, names: Names) -> list[Statement]:
     results = [subgraph.local.get(slot, slot) for slot in subgraph.outputs]
     body, has_returned = _statements(subgraph, set(results), results)
     body += [code("return {}", results)] if results and not has_returned else []
-    lent: dict[str, list[Keyword]] = {}
-    for slot in subgraph.lent:
-        owner, _, field = slot.rpartition(".")
-        lent.setdefault(owner, []).append(Keyword(field, subgraph.parameters[slot]))
-    for owner, fields in lent.items():
-        body = [code("with {}({}):\n    {}\n", names.runtime("using"), [owner, *fields], Block(body))]
     frozen = [
         Keyword(name, code("{}({})", names.member("copy", copy), slot) if copy else slot)
         for name, (slot, copy) in subgraph.frozen.items()
     ]
     decorators: list[Expression] = [names.runtime("shared")] if subgraph.built else []
     parameters: list[str | Keyword] = [*subgraph.parameters.values(), *frozen]
-    made, exports = _definition(subgraph.name, decorators, parameters, body, subgraph.exports)
+    made: list[Statement] = [_definition(subgraph.name, decorators, parameters, body)]
     if subgraph.built:
         targets = [slot if slot in subgraph.bound else discard(subgraph.module) for slot in subgraph.outputs]
         build = code("{}.build({})", subgraph.name, [*given.values()])
         made.append(_assigned(targets if subgraph.bound else [], build))
-    return made + exports
+    return made
 
 
 def _assigned(targets: list[str], value: Code) -> Code:
@@ -157,8 +146,7 @@ def _step(step: Step, names: Names) -> list[Statement]:
         decorators.append(code("{}.function" + "(input_signature=[{}])" * bool(specs), names.tf, specs))
     defaults = {each: "None" if each.is_spec else each.path for each in step.parameters if each.is_optional}
     parameters = [Keyword(each.name, defaults[each]) if each in defaults else each.name for each in step.parameters]
-    made, exports = _definition(step.name, decorators, parameters, body, step.exports)
-    return made + exports
+    return [_definition(step.name, decorators, parameters, body)]
 
 
 def _read(line: terms.Line) -> set[str]:

@@ -17,7 +17,6 @@ from codemods.emit.names import Names
 from codemods.lower.functions.output import Output
 from codemods.plan import paths
 from codemods.plan.roles import Roles
-from codemods.resolve.bindings import parameters
 from codemods.resolve.references import references
 from codemods.resolve.syntax import argument, inside, is_literal
 from codemods.resolve.usages import parent
@@ -200,17 +199,8 @@ def _dimension(roles: Roles, mark: Mark, names: Names) -> Code | None:
     return code("{}", _receiver(mark))
 
 
-def _super(roles: Roles, mark: Mark, names: Names) -> Code | None:
-    """A bare `super()` does not work in a function nested in its method."""
-    function, formula = mark.frame.function, roles.formula_at(mark.time)
-    if not formula or formula.frame is not mark.frame or not function or not function.owner:
-        return None
-    return code("super({}, {})", function.owner.code.name, parameters(function.code.args)[0].arg)
-
-
 _RULES: dict[str, Callable[[Roles, Mark, Names], Code | None]] = {
     "structure": _structure,
-    "super": _super,
     "get_shape": lambda roles, mark, names: code("{}.shape", _receiver(mark)),
     "dimension": _dimension,
     "identity": _identity,

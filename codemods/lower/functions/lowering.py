@@ -2,12 +2,10 @@
 
 import ast
 
-from codemods.analysis.graph import Node
 from codemods.analysis.trace import Facts
 from codemods.core.notes import Kind, Note, about
 from codemods.core.program import Module, Program
-from codemods.emit.arguments import passed_on
-from codemods.emit.code import Keyword, code
+from codemods.emit.code import Keyword
 from codemods.emit.names import Names
 from codemods.lower.functions import run_calls
 from codemods.lower.functions.definitions import write_functions
@@ -63,9 +61,6 @@ def _pass_outer_tensors(plan: Plan, out: Output) -> None:
 def _finish_subgraphs(plan: Plan, out: Output) -> None:
     for subgraph in plan.subgraphs.all:
         for formula in subgraph.formulas:
-            for node in formula.nodes:
-                if node.site.node in plan.roles.hints.deferred:
-                    _defer(node, out, make_slots=plan.subgraphs.slots_matter)
             for site in formula.once:
                 out.wrap(site, "{}(lambda: {})", out.names(site).runtime("once"), site.node)
         for instance in subgraph.instances if subgraph.signature else ():
@@ -74,15 +69,6 @@ def _finish_subgraphs(plan: Plan, out: Output) -> None:
                     text = "this device now holds the variables made under it; the ops run where TensorFlow puts them"
                     out.note(outer.site, text)
                     break
-
-
-def _defer(update: Node, out: Output, *, make_slots: bool) -> None:
-    call = update.site.node
-    assert isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute)
-    partial = out.names(update.site).member("functools", "partial")
-    out.replace(update.site, "{}({})", partial, [call.func, *passed_on(call)])
-    if make_slots:
-        out.insert(update.execution.site, code("{}.create_slots({})", call.func.value, passed_on(call)))
 
 
 def _keeps_graphs(facts: Facts, restarts: bool) -> bool:

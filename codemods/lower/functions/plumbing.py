@@ -23,7 +23,7 @@ class Plumbing:
     def __init__(self, facts: Facts, out: Output, *, keeps_graphs: bool) -> None:
         self.facts, self.out, self.keeps_graphs = facts, out, keeps_graphs
         self.gone = {
-            Site(execution.frame.module, node): value
+            execution.site_of(node): value
             for executions in facts.executions.values()
             for execution in executions
             for node, results in execution.evaluated.items()
@@ -108,7 +108,7 @@ class Plumbing:
             self.out.replace(mark.site, "{}.Store()", self.out.names(mark.site).runtime("weights"))
         for executions in self.facts.executions.values():
             for node, results in executions[0].evaluated.items():
-                made = Site(executions[0].frame.module, node) in self.out.replaced
+                made = executions[0].site_of(node) in self.out.replaced
                 by_name = isinstance(node, ast.Name) or (
                     root_of(node) and getattr(node, "attr", "") not in ("graph", "graph_def")
                 )
@@ -116,7 +116,7 @@ class Plumbing:
                     owner = executions[0].evaluated.get(getattr(node, "value", node), [(0, 0, NONE)])[0][2]
                     if isinstance(node, ast.Call) or isinstance(owner, Session):
                         reason = "one of several graphs is reached through a session"
-                        raise Refusal(Site(executions[0].frame.module, node), reason)
+                        raise Refusal(executions[0].site_of(node), reason)
 
     def _leave_blocks(self) -> None:
         switching = {mark.site for mark in self.facts.marked("switches graph")} if self.keeps_graphs else set()

@@ -26,8 +26,7 @@ def replace_runs(plan: Plan, out: Output) -> None:
         if call.parameter:
             out.agree(call.parameter.argument, "{}", function)
         callee = call.parameter.parameter if call.parameter else function
-        is_frozen = any(mark.site.node is parent(site) for mark in plan.roles.facts.marked("frozen"))
-        out.agree(site, "{0}" if is_frozen else "{}({})", callee, _arguments(call.traced, plan.keywords))
+        out.agree(site, "{}({})", callee, _arguments(call.traced, plan.keywords))
         if call.traced.kept is not None and isinstance(assignment := parent(site), ast.Assign):
             drop_targets(site, assignment, call.traced.kept, out)
 
