@@ -8,7 +8,7 @@ from codemods.analysis.containers import Sequence
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Mark
 from codemods.core.program import Site
-from codemods.emit.code import Block, Code, Literal, code
+from codemods.emit.code import Block, Code, Expression, Literal, code
 from codemods.resolve.bindings import bindings
 from codemods.resolve.references import references
 from codemods.resolve.syntax import calls_in, inside, root_of
@@ -58,12 +58,21 @@ def zipped_feed(mark: Mark) -> Iterator[Respelling]:
             site = mark.site if isinstance(func, ast.Name) else Site(mark.site.module, pairs)
             given = mark.execution.evaluated[keys][-1][2]
             if isinstance(given, Node) and _is_list(given):
-                yield site, code("{{{}: {}}}" if root_of(values) else "{{{}: list({})}}", keys, values)
+                yield _display(site, [keys, values if root_of(values) else code("list({})", values)])
             write = given.contents.at(mark.time) if isinstance(given, Sequence) else None
             if write and getattr(write.value, "exact", False) and root_of(values):
                 indices = map(Literal, range(len(getattr(write.value, "values", ()))))
-                items = [code("{}[{}]", side, index) for index in indices for side in (keys, values)]
-                yield site, code("{{" + ", ".join(["{}: {}"] * (len(items) // 2)) + "}}", *items)
+                yield _display(site, [code("{}[{}]", side, index) for index in indices for side in (keys, values)])
+
+
+def _display(site: Site, items: list[Expression]) -> Respelling:
+    """A dictionary of these keys and values. One that is unpacked at the end of a one-line other joins that one."""
+    outer = parent(site)
+    if isinstance(outer, ast.Dict) and outer.values[-1] is site.node and outer.lineno == outer.end_lineno:
+        if all(outer.keys[:-1]) and outer.keys[-1] is None:
+            own = [each for pair in zip(outer.keys[:-1], outer.values, strict=False) for each in pair if each]
+            site, items = Site(site.module, outer), [*own, *items]
+    return site, code("{{" + ", ".join(["{}: {}"] * (len(items) // 2)) + "}}", *items)
 
 
 def placeholder_list(mark: Mark) -> Iterator[Respelling]:

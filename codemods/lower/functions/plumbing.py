@@ -7,12 +7,12 @@ from codemods.analysis.graph import Graph, Node, Scope, Session
 from codemods.analysis.trace import Entered, Facts, Write
 from codemods.analysis.values import NONE, Value, options
 from codemods.core.notes import Refusal
-from codemods.core.program import Site
+from codemods.core.program import Module, Site
 from codemods.emit.code import code
 from codemods.lower.functions.output import Output
 from codemods.resolve.bindings import bindings, parameters
 from codemods.resolve.syntax import argument, inside, root_of
-from codemods.resolve.usages import parent
+from codemods.resolve.usages import function_of, parent
 
 
 class _Carried(Exception):
@@ -195,7 +195,9 @@ class Plumbing:
                 passed = {arg for arg, name in zip(call.args, positional, strict=False) if name in names}
                 if passed | {keyword for keyword in call.keywords if keyword.arg in names} != given:
                     raise _Carried
-                if any(isinstance(arg, ast.Starred) for arg in call.args[: len(names) + 1]):
+                last = max((at for at, arg in enumerate(call.args) if arg in passed), default=-1)
+                is_missing = len(given) < len(names)  # it may be among the starred
+                if any(isinstance(arg, ast.Starred) for arg in call.args[: None if is_missing else last + 1]):
                     raise _Carried
             if names:
                 dropped[Site(frame.module, frame.code)] = set(going[frame.code])
@@ -208,14 +210,25 @@ class Plumbing:
             derives &= Site(site.module, getattr(site.node, "value", site.node)) in self.gone or isinstance(value, Node)
             if (makes or derives) and self._is_outermost(site):
                 outer = parent(site)
-                if isinstance(outer, ast.Expr):
+                targets = outer.targets if isinstance(outer, ast.Assign) else [outer]
+                if isinstance(outer, ast.Expr) or all(self._is_unread(site.module, each) for each in targets):
                     self.out.remove(Site(site.module, outer))
                     continue
                 self.out.replace(site, "object()")
                 self.out.note(Site(site.module, bindings(site.module).statement_of(site.node)), *_STAND_IN)
         for block, target in self._bindings:
-            self.out.insert(block, code("{} = object()", target))
-            self.out.note(block, *_STAND_IN)
+            if not self._is_unread(block.module, target):
+                self.out.insert(block, code("{} = object()", target))
+                self.out.note(block, *_STAND_IN)
+
+    def _is_unread(self, module: Module, target: ast.AST) -> bool:
+        """Whether it is a function's own variable, and all that read it have been rewritten."""
+        function = function_of(module, target)
+        if not isinstance(target, ast.Name) or not isinstance(function, ast.FunctionDef):
+            return False
+        nodes = inside(function)
+        uses = (node for node in nodes if getattr(node, "id", "") == target.id and node is not target)
+        return self.handled.issuperset(uses) and not any(isinstance(n, ast.Global | ast.Nonlocal) for n in nodes)
 
 
 _DELETE = "Delete it and its uses."
