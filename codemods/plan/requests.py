@@ -157,6 +157,15 @@ def closure(nodes: Iterable[Node], cut: set[Node] | frozenset[Node] = frozenset(
     return found
 
 
+def alternatives(node: Node) -> set[Node]:
+    """The nodes that a choice may be."""
+    found, pending = {node}, [node]
+    for each in pending:
+        pending += [new for new in each.inputs if new not in found] if each.kind == "phi" else []
+        found.update(pending)
+    return {each.twin or each for each in found if each.kind != "phi"}
+
+
 def trains(node: Node) -> bool:
     return node.name in ("minimize", "apply_gradients")
 

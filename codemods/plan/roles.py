@@ -16,7 +16,7 @@ from codemods.analysis.trace import Entered, Execution, Facts, Load, Made, Mark,
 from codemods.analysis.values import Cell, Holder, Host, Value
 from codemods.core.notes import Refusal
 from codemods.plan.hints import Hints
-from codemods.plan.requests import Request, closure
+from codemods.plan.requests import Request, alternatives, closure
 from codemods.resolve.syntax import inside, is_compound, jumps_out, outer_reads
 
 _GRAPH_ONLY = frozenset(["placeholder", "effect", "layer", "summary", "metric", "update", "gradient", "collection"])
@@ -31,6 +31,7 @@ class Roles:
     def __init__(self, facts: Facts, requests: list[Request], hints: Hints) -> None:
         self.facts, self.requests, self.hints = facts, requests, hints
         self.fed = {node for request in requests for node in request.fed}
+        self.fed |= {each for node in self.fed for each in alternatives(node) if each.name == "with_default"}
         self.open_code: set[ast.AST] = set(hints.opened)
         self.pins = self._pins()
         self.open: set[ast.stmt] = set()

@@ -14,7 +14,7 @@ from codemods.analysis.values import Value, options
 from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
 from codemods.plan.models.outputs import Output, Outputs, site_of
-from codemods.plan.requests import Request
+from codemods.plan.requests import Request, alternatives
 from codemods.resolve.bindings import bindings
 from codemods.resolve.syntax import argument, calls_in, is_literal, root_of
 from codemods.resolve.usages import parent
@@ -152,6 +152,8 @@ def chosen_keys(outputs: Outputs, unnamed: set[Node]) -> dict[Mark, Chosen]:
 def _followed(outputs: Outputs, nodes: list[Node], span: range, where: Execution, site: Site, verb: str) -> Chosen:
     passes = outputs.passes
     wanted = {node for node in nodes if outputs.roles.is_input(node)}
+    if verb == "feeds" and not all(outputs.roles.is_input(each) for node in nodes for each in alternatives(node)):
+        raise Refusal(site, "this may feed a constant", "Make it a placeholder with a default.", Kind.CHOICE)
     pending = list(wanted)
     for node in pending:
         if not passes.at(node.born) and not outputs.roles.is_spec(node):
