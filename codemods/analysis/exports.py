@@ -18,16 +18,16 @@ SIGNATURES = {
     "tf.saved_model.build_tensor_info": "tensor_info",
     "tf.saved_model.predict_signature_def": "predict_signature_def",
 }
-_MAY_PRECEDE_A_LOAD = re.compile(r"tf\.(get_default_graph|global_variables_initializer|initialize_all_variables)")
 
 
 def call(m: Machine, name: str, made: Call) -> Value | None:
     if name in LOADS:
-        session = made.get(0, "sess")
-        m.mark("loads", made.node, session.graph if isinstance(session, Session) else m.graph)
+        savers = [mark.values[0] for mark in m.facts.marked("Saver") if mark.values[1] is m.graph]
+        has_saved = any(mark.values[0] in savers for mark in m.facts.marked("saves"))
+        if name == "tf.train.import_meta_graph" and has_saved and len(savers) == len(made.values) == 1:
+            m.mark("own meta graph", made.node, savers[0], m.graph)
+            return savers[0]
         raise m.lacks(made.node, f"`{name}` loads a graph where the analysis cannot keep it apart from the model's")
-    if is_loaded(m, m.graph) or _MAY_PRECEDE_A_LOAD.fullmatch(name):
-        m.mark("in graph", made.node, m.graph)
     if PLAIN.fullmatch(name):
         if any(isinstance(value, Graph) for value in made.values):
             graph_def(m, made, 0, "input_graph" if "remove" in name else "graph_def")
@@ -53,10 +53,6 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         export(m, "signature", made.node, m.graph, *m.nodes_in(*made.values))
         return Host()
     return None
-
-
-def is_loaded(m: Machine, graph: Graph) -> bool:
-    return any(mark.values[0] is graph for mark in m.facts.marks.get("loads", ()))
 
 
 def export(m: Machine, kind: str, node: ast.AST, source: Value, *values: Value) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from codemods.analysis import collections, tensors
 from codemods.analysis.code_objects import Instance, Method, has_method
 from codemods.analysis.graph import Node
-from codemods.analysis.machine import Call, Machine
+from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import BASE, apply, base_of
 from codemods.analysis.values import NONE, Const, Host, Value
 
@@ -30,6 +30,10 @@ def call(m: Machine, receiver: Value, name: str, made: Call) -> Value:
             m.store(receiver.cell(BASE), apply(m, "layer", made, name), None)
             return NONE
         return apply(m, "layer", replace(made, args=[*_base(m, receiver), *made.args]), name)
+    if base and base.kind == "host":
+        escape(m, m.nodes_in(*made.values), made.node, f"`.{name}()`")
+        m.mark("effect", made.node)
+        return Host()
     return m.make("layer" if name != "__init__" else "op", made.node, made.values, name)
 
 

@@ -87,6 +87,8 @@ def call(m: Machine, name: str, made: Call) -> Value:
         return Host()
     if short in ("sum", "abs", "pow", *_DIVISIONS) and m.nodes_in(*made.values):
         return m.make("op", made.node, made.values, short)
+    if name == "numpy.shape" and made.args and isinstance(made.args[0], Node):
+        return shapes.of(made.args[0])
     mutation.change_arguments(m, name, made)
     if name.startswith(_PURE_MODULES):
         mutation.read_state(m, made.values, made.node)
@@ -97,7 +99,9 @@ def call(m: Machine, name: str, made: Call) -> Value:
         lazy.single_use = True
         return lazy
     if not name.startswith("numpy."):
-        return Host("stream") if name.endswith(_STREAMS) else result
+        mode = made.get(1, "mode") if name.endswith("open") else None
+        is_written = isinstance(mode, Const) and mode.value in ("w", "a", "wb", "ab", "wt", "at")
+        return Host("stream") if name.endswith(_STREAMS) and not is_written else result
     return mutation.view(made.args[0] if made.args and name.rpartition(".")[2] in mutation.VIEWS else NONE, "array")
 
 

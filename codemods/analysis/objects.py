@@ -23,6 +23,7 @@ from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import part
 from codemods.analysis.state import Dead
 from codemods.analysis.values import (
+    NONE,
     Const,
     External,
     Holder,
@@ -33,8 +34,10 @@ from codemods.analysis.values import (
     Value,
     candidates,
     options,
+    same,
 )
 from codemods.core.notes import Kind
+from codemods.symbols import lookup
 
 MAX_UNROLLED = 12
 _OF_TENSORS = ("get_shape", "set_shape", "shape", "dtype", "name", "op", "eval")
@@ -215,7 +218,8 @@ def element_at(items: Items, index: Value) -> Value | None:
 def iterate(m: Machine, value: Value, node: ast.AST) -> Items:
     match value:
         case Union():
-            return m.items([item for option in candidates(value) for item in iterate(m, option, node).values], False)
+            found = [option for option in candidates(value) if not _is_not_iterable(option)] or candidates(value)
+            return m.items([item for option in found for item in iterate(m, option, node).values], False)
         case Sequence():
             return m.items_of(value)
         case Mapping():
@@ -229,8 +233,15 @@ def iterate(m: Machine, value: Value, node: ast.AST) -> Items:
             return Items((Host(),), False) if isinstance(iterator, Instance) else iterate(m, iterator, node)
         case Host() if value.kind == "stream":
             m.mark("stream", node)
+        case Symbol() | Const() if _is_not_iterable(value):
+            raise Dead
     mutation.read_state(m, [value], node)
     return Items((_part(m, value, Host()),), exact=False)
+
+
+def _is_not_iterable(value: Value) -> bool:
+    is_op = isinstance(value, Symbol) and getattr(lookup(value.name), "kind", "") in ("op", "layer")
+    return is_op or same(value, NONE)
 
 
 def turn_value(m: Machine, items: Items, value: Value) -> Value:

@@ -25,6 +25,7 @@ _GIVES_A_TENSOR = re.compile(
     r"reduce_\w+|\w*conv\w*d(_transpose)?|\w+_pool\w*|\w*_norm(alization)?|\w+_with_logits\w*|random_\w+|\w*elu6?"
     r"|matmul|concat|stack|reshape|transpose|squeeze|expand_dims|cast|zeros|ones|constant|tanh|sigmoid|softmax|dropout"
     r"|dense|fully_connected|flatten|embedding_lookup|gather|bias_add|arg(max|min)|square|sqrt|exp|log|Sub|Div|USub"
+    r"|where(_v2)?|clip_by_value|add|subtract|multiply|maximum|minimum|abs|pad|tile|one_hot"
 )
 _PASSES_STRUCTURES = re.compile(
     r"parse_\w+|\w+_structure|\w+_dict|_asdict|get_next|pack_sequence_as|while_loop|scan|map_fn|fold[lr]|cond|case"
@@ -61,7 +62,13 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
         raise m.refuse(node, "this tests the type of a Dimension, which is an int in TF2", kind=Kind.MEANING)
     if name == "isinstance" and len(args) == 2:
         if isinstance(args[0], Session):
+            statement = m.execution.statement
+            if isinstance(statement, ast.Assert) and statement.test is node:
+                m.mark("needless", node)
+                return Const(True)
             raise m.refuse(node, "the program tests the type of its session")
+        if any(isinstance(kind, Symbol) and kind.name == "tf.Tensor" for kind in m.leaves(args[1])):
+            m.mark("tensor test", node, *(each for each in options(args[0]) if isinstance(each, Node)))
         return _answer({_is_any(value, m.leaves(kind)) for value in options(args[0]) for kind in options(args[1])})
     return None
 
@@ -175,6 +182,9 @@ def _is(value: Value, wanted: Value) -> bool | None:
     if isinstance(wanted, Class):
         is_other = isinstance(value, Const | Function | Mapping) or (isinstance(value, Node) and not wanted.is_foreign)
         return wanted in value.cls.order if isinstance(value, Instance) else False if is_other else None
+    if isinstance(wanted, Symbol) and wanted.name == "tf.Tensor":
+        is_tensor = isinstance(value, Node) and value.role == "tensor" and _is_tensor(value)
+        return True if is_tensor else None if isinstance(value, Node) or getattr(value, "parameter", None) else False
     plain = _TYPES.get(wanted.name) if isinstance(wanted, External) else None
     if isinstance(wanted, External) and wanted.name == "collections.OrderedDict" and not isinstance(value, Mapping):
         return False if _is(value, External("builtins.dict")) is False else None

@@ -9,6 +9,8 @@ from codemods.analysis.graph import Graph, Node, Scope, Session
 from codemods.analysis.machine import Call, Machine
 from codemods.analysis.trace import Run
 from codemods.analysis.values import NONE, Const, Host, UsedAsSession, Value, candidates, options, same
+from codemods.resolve.syntax import inside
+from codemods.resolve.usages import parent, value_of
 
 _INITIALIZERS = {
     "tf.global_variables_initializer": "global",
@@ -239,7 +241,12 @@ def _run(m: Machine, session: Session | None, fetches: Value, node: ast.expr, ma
     m.leaves(fetches, feeds)
     graph = session.graph if session else m.graph
     feed_node = made.syntax(position, "feed_dict") if made.get(position, "feed_dict") else None
-    keys = feed_node.keys if isinstance(feed_node, ast.Dict) else []
+    display = feed_node
+    if isinstance(feed_node, ast.Name):
+        uses = (use for use in inside(m.frame.code) if isinstance(use, ast.Name) and use.id == feed_node.id)
+        if not any(isinstance(parent(m.site(use)), ast.Subscript | ast.Attribute | ast.Compare) for use in uses):
+            display = value_of(m.frame.module, feed_node)
+    keys = display.keys if isinstance(display, ast.Dict) else []
     for text in (*getattr(node, "elts", [node]), *keys):
         if isinstance(text, ast.Constant) and isinstance(text.value, str):
             collections.by_name(m, graph, Const(text.value), text)
@@ -270,6 +277,7 @@ def saver_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | N
         touch(m, made, receiver)
         m.mark("checkpoint", made.node, *m.nodes_in(*made.values[1:]))
         if name == "save" and not same(made.get(6, "write_meta_graph") or NONE, Const(False)):
+            m.mark("saves", made.node, receiver)
             exports.saves(m, made.node)
     elif name == "export_meta_graph" and len(made.args) <= 2 and made.kwargs.keys() <= {"filename", "as_text"}:
         exports.export(m, "meta", made.node, m.graph)

@@ -96,10 +96,14 @@ def is_compared_with_a_number(m: State, operands: list[Value], node: ast.Compare
 
 def require_known(m: State, operands: Iterable[Value], node: ast.AST) -> None:
     """An unknown `Dimension` was true, was not None, and was neither equal nor unequal to anything."""
-    asserted = isinstance(statement := m.execution.statement, ast.Assert) and statement.test is node
+    asserted = isinstance(statement := m.execution.statement, ast.Assert) and node in _conjuncts(statement.test)
     if not asserted and any(value.unknown for value in among(operands)):
         reason = "this tests a size that may be unknown, and TF2 gives other answers for those"
         raise m.refuse(node, reason, _ADVICE, Kind.MEANING)
+
+
+def _conjuncts(test: ast.expr) -> list[ast.expr]:
+    return test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
 
 
 _ADVICE = "Take the sizes from `.shape.as_list()`."

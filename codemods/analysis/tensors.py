@@ -23,6 +23,8 @@ _OBJECT_METHODS = str.split("""to_dense matmul solve diag_part log_abs_determina
     log_prob prob cdf log_cdf entropy cross_entropy kl_divergence mean mode stddev variance covariance quantile
     initial_alignments initial_state initialize next_inputs""")
 """Of linear operators, tables, states, distributions and helpers, which pass for tensors."""
+_OF_A_WINDOW = ("batch", "padded_batch", "repeat", "skip", "take")
+"""What a function does with the dataset that `group_by_window` or `flat_map` hands it."""
 _CALLED = "()"
 """It ends the name of what `make_template` or `custom_gradient` gave."""
 _OWN_OPS = "tf.load_op_library"
@@ -42,8 +44,9 @@ def call(m: Machine, name: str, made: Call) -> Value:
     seed = made.get(parameters.index("seed") if "seed" in parameters else 99, "seed")
     if "seed" in name or not same(seed or NONE, NONE):
         m.facts.is_seeded = True
+    label = made.get(2 if name == "tf.placeholder" else 99, "name")
     result = sessions.call(m, name, made) or collections.call(m, name, made) or _call(m, name, made)
-    if isinstance(result, Node) and isinstance(label := made.kwargs.get("name"), Const) and result.kind != "layer":
+    if isinstance(result, Node) and isinstance(label, Const) and result.kind != "layer":
         result.label = collections.full_name(m, str(label.value))
         m.graph.labelled.append(result)
     return result
@@ -290,6 +293,8 @@ def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value |
         return m.make("random", made.node, made.values, name)
     if name in ("__call__", "step") and receiver.name.endswith(("Attention", "Decoder")):
         return apply(m, "layer", made, receiver.name)
+    if receiver.name == "argument" and name in _OF_A_WINDOW:
+        return m.make("op", made.node, made.values, "argument")
     if name == "initialized_value":
         m.mark(name, made.node)
     elif name not in ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OBJECT_METHODS):

@@ -85,10 +85,13 @@ class Blockers(list[Note]):
 
     def require_none(self) -> None:
         if self:
-            refusal = Refusal.__new__(Refusal)
-            spots = [(note.path, note.line, note.kind) for note in self]
-            refusal.notes = [self[spots.index(spot)] for spot in dict.fromkeys(spots)]
-            raise refusal
+            raise self.refusal()
+
+    def refusal(self) -> Refusal:
+        refusal = Refusal.__new__(Refusal)
+        spots = [(note.path, note.line, note.kind) for note in self]
+        refusal.notes = [self[spots.index(spot)] for spot in dict.fromkeys(spots)]
+        return refusal
 
 
 def for_each(items: Iterable[_T], work: Callable[[_T], _R]) -> list[_R]:

@@ -45,6 +45,9 @@ class Tree:
         body, rows = module.tree.body, module.text.split("\n")
         ends = (a.end_lineno for a, b in pairwise(body) if a.lineno > last_line and (a.end_lineno or 0) < b.lineno)
         self.end = next(ends, None) or len(rows)
+        text_ends = module.text.rstrip().count("\n") + 1
+        if any(rows[text_ends:]):  # LibCST takes the blanks of the last lines for indentation
+            self.end = min(self.end, text_ends)
         head = "\n".join(rows[: self.end]) + "\n" * (self.end < len(rows))
         self.rows = rows
         self.tail = module.text[len(head) :]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from codemods.analysis.driver import Effort
+from codemods.analysis.exports import LOADS
 from codemods.analysis.machine import Options
 from codemods.core.notes import Blockers, Kind, Note, Refusal, Rewrite
 from codemods.core.program import Program
@@ -13,6 +14,7 @@ from codemods.normalize import queues
 from codemods.normalize.idle_code import idle_functions, without_bodies
 from codemods.normalize.managed import plain_sessions
 from codemods.normalize.shims import without_shims
+from codemods.resolve.references import references
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.renames import rewrite_symbols
 
@@ -40,10 +42,18 @@ def _whole(program: Program, effort: Effort) -> Rewrite:
     """Follow both ways as many of the program's options as can be."""
     if rewrite := estimators.migrate(program):
         return rewrite
-    blockers, notes = Blockers(), list[Note]()
+    blockers = Blockers()
     with blockers.kept(Kind.SAVED_GRAPH):
         if rewrite := saved_graphs.migrate(program):
             return rewrite
+    with blockers.kept():
+        return _building(program, effort)
+    raise blockers.refusal()
+
+
+def _building(program: Program, effort: Effort) -> Rewrite:
+    blockers, notes = Blockers(), list[Note]()
+    rewrite = None
     for kind, simplify in ((Kind.FEATURE, plain_sessions), (Kind.QUEUES, queues.to_datasets)):
         with blockers.kept(kind):
             program, more = simplify(program)
@@ -56,7 +66,8 @@ def _whole(program: Program, effort: Effort) -> Rewrite:
     if blockers:  # the rules need no analysis, so they have their say too
         with blockers.kept():
             names = names_for(program.modules)
-            rewrite_symbols(names, rewrite_gpu_options(program, names, {})[0])
+            loads = {node for module in names for node, name in references(module).items() if name in LOADS}
+            rewrite_symbols(names, rewrite_gpu_options(program, names, {})[0] | loads)
     blockers.require_none()
     with suppress(Refusal):
         rewrite = rewrite_graph_code(program, Options.IN_HELPERS, notes, effort)

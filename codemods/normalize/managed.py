@@ -17,6 +17,7 @@ from codemods.resolve.usages import Usages, arguments_of, calls_to, function_of,
 
 _KEPT = ("logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename", "summary_writer")
 _DROPPED = ("graph", "summary_op", "save_summaries_secs", "recovery_wait_secs", "stop_grace_secs")
+_AS_USUAL = (("is_chief", True), ("ready_for_local_init_op", None), ("ready_op", None), ("init_fn", None))
 _TRACING = {"trace_level", "report_tensor_allocations_upon_oom"}
 _INITIALIZE = "{0}.run({1}.global_variables_initializer())\n{0}.run({1}.local_variables_initializer())"
 
@@ -46,7 +47,7 @@ def _supervisor(site: Site, call: ast.Call, editor: Editor) -> Iterator[Note]:
     for word in call.keywords:
         maker = references(site.module).get(getattr(value_of(site.module, word.value), "func", call), "")
         is_usual = word.arg in ("init_op", "local_init_op") and maker.endswith("_variables_initializer")
-        if word.arg in _DROPPED or is_usual or (word.arg, literal(word.value)) == ("is_chief", True):
+        if word.arg in _DROPPED or is_usual or (word.arg, literal(word.value, ...)) in _AS_USUAL:
             editor.items(call).going.add(word)
         elif word.arg not in _KEPT:
             raise Refusal(site, f"a native Supervisor has no `{word.arg}`")

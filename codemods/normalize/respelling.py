@@ -31,7 +31,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
     found = [change for mark in marked("placeholder") for change in feeds.placeholder_list(mark)]
     found += [change for mark in marked("graph method") for change in _of_the_default_graph(mark, usages)]
     found += [*map(_name_scope, marked("op_scope")), *searches.with_plain_runs(facts)]
-    found += variable_sets.as_lists(facts)
+    found += [*variable_sets.as_lists(facts), *(_own_saver(facts, mark) for mark in marked("own meta graph"))]
     if not found:  # those change what the analysis sees of the rest
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)
         runs = [run for run in facts.runs if run.execution.frame.module is run.site.module]  # not in a lent lambda
@@ -131,6 +131,15 @@ def _path_to(mark: Mark, tensor: Value) -> str:
             mark.site, "this tensor is reached by its name alone", "Keep it in a Python variable and use that."
         )
     return path.text
+
+
+def _own_saver(facts: Facts, mark: Mark) -> Respelling:
+    """A meta graph that is imported beside a Saver gives that Saver's ops, by their names, and an idle second model."""
+    end = min((roots[0].start for roots in facts.roots.values() if roots and roots[0].start > mark.time), default=None)
+    later = [each for each in facts.events[mark.time : end] if isinstance(each, Mark)]
+    if any(each.kind in ("listed", "all variables", "variable", "by name", "variable by name") for each in later):
+        raise Refusal(mark.site, "this adds a second model to the graph, which later code may see", "Use the Saver.")
+    return mark.site, code("{}", _path_to(mark, mark.values[0]))
 
 
 def _by_reference(mark: Mark) -> Respelling:

@@ -20,7 +20,7 @@ from codemods.symbols.listing import tf1_row
 
 _VERSION = "1.15.5"
 _VERSION_NAMES = ("tf.__version__", "tf.VERSION", "tf.version.VERSION")
-_SIGNS = re.compile(r"__version__|\.VERSION|\b(hasattr|dir)\(|\btry\b")
+_SIGNS = re.compile(r"__version__|\.VERSION|\b(hasattr|dir)\(|\btry\b|\bTensor\b")
 _UNLISTED = ("tf.python", "tf.contrib", "tf.keras", "tf.examples", "tf.core", "tf.compat", "tf.estimator", "tf.flags")
 _ABSENCE = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -64,8 +64,20 @@ def _settle(editor: Editor, outer: ast.AST) -> None:
             _keep(editor, node, node.body if truth else node.orelse)
         elif isinstance(node, ast.BoolOp) and (rest := _undecided(module, node)) != node.values:
             editor.replace(node, f" {type(node.op).__name__.lower()} ".join(["{}"] * len(rest)), *rest)
+        elif subject := _tested_for_a_tensor(module, node):
+            editor.replace(node, "isinstance({}, {})", subject, getattr(node, "comparators")[0])  # noqa: B009
         else:
             _settle(editor, node)
+
+
+def _tested_for_a_tensor(module: Module, node: ast.AST) -> ast.expr | None:
+    """TF2's tensors are of subclasses of `tf.Tensor`."""
+    match node:
+        case ast.Compare(
+            ast.Attribute(subject, "__class__") | ast.Call(ast.Name("type"), [subject]), [ast.Eq() | ast.Is()], [kind]
+        ) if references(module).get(kind) == "tf.Tensor":
+            return subject
+    return None
 
 
 def _keep(editor: Editor, statement: ast.stmt, kept: list[ast.stmt]) -> None:

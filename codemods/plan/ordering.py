@@ -1,6 +1,6 @@
 """A run read each variable as soon as it could, while a step reads it where the code stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from codemods.analysis.collections import may_be_same
 from codemods.analysis.graph import Node, may_both_run
@@ -20,13 +20,15 @@ def race(read: Node, write: Node) -> Refusal:
     return Refusal(read.site, reason, "Order the two with tf.control_dependencies.")
 
 
-def late_reads(pieces: list[list[Node]], request: Request, roles: Roles) -> Iterator[tuple[Node, Node]]:
+def late_reads(
+    pieces: list[list[Node]], request: Request, roles: Roles, traced: Sequence[Node] = ()
+) -> Iterator[tuple[Node, Node]]:
     """Each read that stands after an assignment to its variable, and does not wait for it; with that assignment."""
     averages = {mark.values[0] for mark in roles.facts.marked("average of a tensor")}
     assigned: list[tuple[Node, Node]] = []
     for nodes in pieces:
         for node in (node for node in nodes if node in request.needed):
-            if node in averages and not any(each.name == "apply" and each.born < node.born for each in nodes):
+            if node in averages and not any(each.name == "apply" and each.born < node.born for each in traced or nodes):
                 reason = "this reads the moving average of a tensor apart from the code that updates it"
                 raise Refusal(node.site, reason, "Keep the average in a variable of your own.")
             targets = _written_by(node)

@@ -3,6 +3,7 @@
 from codemods.symbols.keras_names import KERAS_MOVED
 
 _DATASETS = "Dataset FixedLengthRecordDataset Iterator TFRecordDataset TextLineDataset"
+_REDUCTIONS = "all any max mean min prod sum"
 
 MOVED = {
     "tf.python.keras": "tf.keras",
@@ -40,7 +41,9 @@ MOVED = {
     "tf.python.eager.context.in_eager_mode": "tf.executing_eagerly",
     "tf.python.framework.ops.colocate_with": "tf.colocate_with",
     "tf.contrib.linalg": "tf.linalg",
-    **{f"tf.python.ops.math_ops.reduce_{name}": f"tf.reduce_{name}" for name in ("max", "mean", "min", "prod", "sum")},
+    **{f"tf.python.ops.math_ops.reduce_{name}": f"tf.reduce_{name}" for name in _REDUCTIONS.split()},
+    "tf.python.ops.array_ops.constant": "tf.constant",
+    "tf.compat.v2.where": "tf.where_v2",
     "tf.core.protobuf.config_pb2": "tf",
     **KERAS_MOVED,
 }

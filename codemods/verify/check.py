@@ -37,13 +37,14 @@ def check(program: Program, rewrite: Rewrite, *, native: bool) -> None:
     after = rewritten(program, rewrite)
     changed = [old for old in program.modules if old.text != after[old].text]
     lost = fields_set(program.modules) - fields_set(after.values()) if native else set()
+    own = {*_taking_feeds(program.modules)}
     for old in changed:
         _require_comments(old, after[old])
     for old in program.modules:
         if old in changed or any(module in changed for module in old.imports.values()):
             _require_names(old, after[old])
         if native and old.path not in rewrite.on_fallback:
-            _require_no_runs(old, after[old], lost)
+            _require_no_runs(old, after[old], lost, own)
             if found := sorted(_GRAPH_MODE.intersection(references(after[old]).values())):
                 raise _refusal(old, f"`{found[0]}` would be left as it is", _line_of(rf"\b{found[0][3:]}\b", old))
     if needs_migration(Program([*after.values()], [after[entry] for entry in program.entries])):
@@ -108,11 +109,18 @@ def fields_set(modules: Iterable[Module]) -> set[str]:
     return {node.attr for module in modules for node in bindings(module).attributes if isinstance(node.ctx, ast.Store)}
 
 
-def _require_no_runs(old: Module, new: Module, lost: set[str]) -> None:
+def _taking_feeds(modules: Iterable[Module]) -> Iterator[str]:
+    """The program's own methods with a parameter `feed_dict`, which may be called `run` or `eval` too."""
+    for node in (node for module in modules for node in bindings(module).scope_of):
+        if isinstance(node, ast.FunctionDef) and any(each.arg == "feed_dict" for each in node.args.args):
+            yield node.name
+
+
+def _require_no_runs(old: Module, new: Module, lost: set[str], own: set[str]) -> None:
     for node in bindings(new).calls:
         owner, name = getattr(node.func, "value", None), getattr(node.func, "attr", getattr(node.func, "id", ""))
         on_lost_field = name == "run" and getattr(owner, "attr", None) in lost
-        if on_lost_field or (name in ("run", "eval") and any(word.arg == "feed_dict" for word in node.keywords)):
+        if on_lost_field or (name in {"run", "eval"} - own and any(word.arg == "feed_dict" for word in node.keywords)):
             call = ast.unparse(node.func)
             advice = "If nothing calls this code, delete it; otherwise migrate it together with its callers."
             raise _refusal(old, f"`{call}` would be left as it is", _line_of(re.escape(call), old), advice)

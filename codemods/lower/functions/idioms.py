@@ -199,8 +199,14 @@ def _dimension(roles: Roles, mark: Mark, names: Names) -> Code | None:
     return code("{}", _receiver(mark))
 
 
+def _tensor_test(roles: Roles, mark: Mark, names: Names) -> None:
+    if not roles.formula_at(mark.time) and any(isinstance(each, Node) and roles.is_spec(each) for each in mark.values):
+        raise Refusal(mark.site, "this asks whether a placeholder is a tensor, and here it would be a spec")
+
+
 _RULES: dict[str, Callable[[Roles, Mark, Names], Code | None]] = {
     "structure": _structure,
+    "tensor test": _tensor_test,
     "get_shape": lambda roles, mark, names: code("{}.shape", _receiver(mark)),
     "dimension": _dimension,
     "identity": _identity,

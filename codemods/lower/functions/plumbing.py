@@ -68,7 +68,7 @@ class Plumbing:
     def _remove_call(self, site: Site) -> None:
         outer = parent(site)
         self.handled |= inside(site.node)
-        if isinstance(outer, ast.Expr):
+        if isinstance(outer, ast.Expr | ast.Assert):
             self.out.remove(Site(site.module, outer))
         else:
             self.out.replace(site, "None")

@@ -13,9 +13,12 @@ from codemods.lower.functions.output import Output
 from codemods.plan.models.composing import Body, Line, ModelStep
 from codemods.plan.models.model_planner import ModelPlan
 from codemods.plan.models.passes import Pass
+from codemods.project.programs import reach
 from codemods.resolve.bindings import bindings
 from codemods.resolve.syntax import unused
 from codemods.resolve.usages import identifiers
+
+_DEFINING = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 
 
 def write_members(plan: ModelPlan, out: Output) -> None:
@@ -136,5 +139,11 @@ def spelled(name: str, origin: Module, site: Site, out: Output) -> str:
                 source = "." * node.level + (node.module or "")
                 out.insert(Site(site.module, node), code("from {} import {}", source, name), after=True)
                 return name
+    siblings = [name for (level, name), m in imports.items() if not level and m.path.parent == origin.path.parent]
+    last = [node for node in site.module.tree.body if node in bindings(site.module).imports][-1:]
+    only_defines = all(isinstance(node, _DEFINING) for node in origin.tree.body[1:])
+    if last and any(map(str.isidentifier, siblings)) and only_defines and site.module not in reach([origin]):
+        out.insert(Site(site.module, last[0]), code("from {} import {}", origin.path.stem, name), after=True)
+        return name
     advice = "Move the run next to the code that builds its tensors."
     raise Refusal(site, f"this needs the graph code of {origin.path.name}, which its module does not import", advice)

@@ -58,6 +58,8 @@ class ModelStep:
     """It takes further inputs, by names that the program computes."""
     trains: bool = False
     subjects: list[str] = field(default_factory=list)
+    only_acts: bool = False
+    """Nothing reads its result."""
     name: str = ""
 
     @property
@@ -193,6 +195,7 @@ class Composer:
             is_generic or self.first.request.chooses_keys,
         )
         step.trains = any(trains(node) for each in self.wirings for node in each.request.needed)
+        step.only_acts = isinstance(parent(self.first.run.site), ast.Expr)
         if isinstance(asked := self.first.asked, list):
             updates = [fetch for fetch in asked if fetch.is_update]
             step.subjects = [ast.unparse(fetch.node) for fetch in (updates if step.trains else asked)]

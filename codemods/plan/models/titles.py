@@ -80,6 +80,6 @@ def _for_a_step(step: ModelStep) -> list[str]:
         return [*[f"train_{subject}"] * bool(subject), "train_step"]
     subject = "_and_".join(nouns) if len(nouns) <= 2 else ""
     subject = subject if len(subject) <= _SHORT else nouns[0]
-    if subject and subject_of(subject) != subject:
+    if subject and (step.only_acts or subject_of(subject) != subject):
         return [f"run_{subject.removesuffix('_op')}"]
     return [f"compute_{subject}", f"evaluate_{subject}"] if subject else ["evaluate", "evaluate_step"]

@@ -59,7 +59,8 @@ def races_of(passes: Passes, request: Request, deferred: set[Site]) -> list[Note
     builds = {passes.at(node.born): None for node in nodes}
     pieces = [[n for n in nodes if passes.at(n.born) is build and n.site not in deferred] for build in builds if build]
     notes = []
-    for read, write in late_reads(pieces, request, passes.roles):
+    traced = [node for build in builds if build for node in build.nodes]
+    for read, write in late_reads(pieces, request, passes.roles, traced):
         above = closure([write]) - (closure([read]) if read.name != "cond" else set()) - {write}
         if not trains(write) and not any(node in passes.roles.dynamic for node in above):
             raise race(read, write)

@@ -176,7 +176,9 @@ class _Reader:
         inner = self._proto(value, state)
         is_group = path in ("", "gpu_options", "device_count")
         if inner is None and is_group:
-            entries = _entries(self.bindings.only_value(value))
+            if isinstance(choice := self.bindings.only_value(value), ast.IfExp):
+                return _merged(choice.test, *(self._fields(path, arm, state) for arm in (choice.body, choice.orelse)))
+            entries = _entries(choice)
             if entries is None:
                 reason = f"the session's {path or 'options'} cannot be read without running the program"
                 raise Refusal(Site(self.module, value), reason, "Write them out where the ConfigProto is made.")
