@@ -16,7 +16,8 @@ from codemods.analysis.trace import Execution, Facts
 from codemods.analysis.values import NONE, Host, Parameter, UsedAsSession, Value, same
 from codemods.core.notes import Note, Refusal
 from codemods.core.program import Program, Site
-from codemods.resolve.bindings import DEFINITIONS, parameters
+from codemods.resolve.bindings import DEFINITIONS, bindings, parameters
+from codemods.resolve.usages import Usages
 
 MAX_EFFORT = 1_000_000
 """Events, over every attempt at one program: about 40 s. The bolder attempts leave half to the one that reports."""
@@ -87,6 +88,8 @@ def _reach_the_rest(program: Program, facts: Facts, machines: list[Interpreter])
             if isinstance(blocker, _BRANCHES) and blocker not in machines[0].assumed.forced:
                 force.add(blocker)
                 break
+            if isinstance(blocker, ast.FunctionDef) and machines[0].assumed.options is Options.ALL:
+                force |= _guards(Usages(program), facts, Site(module, blocker), set()) - machines[0].assumed.forced
             if force:
                 break
             if not isinstance(blocker, DEFINITIONS) or blocker in called or not _call(machines, blocker):
@@ -96,6 +99,19 @@ def _reach_the_rest(program: Program, facts: Facts, machines: list[Interpreter])
                 break
             called.add(blocker)
     return force
+
+
+def _guards(usages: Usages, facts: Facts, function: Site, seen: set[Site]) -> set[ast.AST]:
+    """The `if`s that keep the scripts from calling a function. Behind them, its real arguments are known."""
+    found: set[ast.AST] = set()
+    seen.add(function)
+    for call in usages.callers(function):
+        outer = next((each for each in bindings(call.module).ancestors(call.node) if each in facts.executions), None)
+        if isinstance(outer, ast.If):
+            found.add(outer)
+        elif isinstance(outer, ast.FunctionDef) and Site(call.module, outer) not in seen:
+            found |= _guards(usages, facts, Site(call.module, outer), seen)
+    return found
 
 
 def _call(machines: list[Interpreter], code: ast.stmt) -> bool:

@@ -218,7 +218,7 @@ def element_at(items: Items, index: Value) -> Value | None:
 def iterate(m: Machine, value: Value, node: ast.AST) -> Items:
     match value:
         case Union():
-            found = [option for option in candidates(value) if not _is_not_iterable(option)] or candidates(value)
+            found = [option for option in candidates(value) if not _is_not_iterable(m, option)] or candidates(value)
             return m.items([item for option in found for item in iterate(m, option, node).values], False)
         case Sequence():
             return m.items_of(value)
@@ -233,15 +233,15 @@ def iterate(m: Machine, value: Value, node: ast.AST) -> Items:
             return Items((Host(),), False) if isinstance(iterator, Instance) else iterate(m, iterator, node)
         case Host() if value.kind == "stream":
             m.mark("stream", node)
-        case Symbol() | Const() if _is_not_iterable(value):
+        case Symbol() | Const() if _is_not_iterable(m, value):
             raise Dead
     mutation.read_state(m, [value], node)
     return Items((_part(m, value, Host()),), exact=False)
 
 
-def _is_not_iterable(value: Value) -> bool:
+def _is_not_iterable(m: Machine, value: Value) -> bool:
     is_op = isinstance(value, Symbol) and getattr(lookup(value.name), "kind", "") in ("op", "layer")
-    return is_op or same(value, NONE)
+    return is_op or (same(value, NONE) and not m.assumed.forced)  # under another setting, it may be something
 
 
 def turn_value(m: Machine, items: Items, value: Value) -> Value:

@@ -103,3 +103,32 @@ def test_it_blocks_once_it_is_called_and_in_a_library(tmp_path):
     for source in (IDLE + "spectrum(x)\n", IDLE.partition("print")[0]):
         with pytest.raises(Refusal, match="like_it"):
             migrate(tmp_path, source)
+
+
+def test_a_method_that_only_an_option_calls_is_given_its_real_feed(tmp_path):
+    source = """\
+import tensorflow as tf
+
+class Model:
+    def __init__(self):
+        self.x = tf.placeholder(tf.float32, [])
+        self.y = self.x * tf.Variable(2.0)
+        self.z = self.y + 1
+
+    def score(self, sess, feed):
+        return sess.run(self.z, feed)
+
+def train(use_l2=False):
+    model = Model()
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        by_hand = {model.x: 1}
+        print(sess.run(model.y, by_hand))
+        if use_l2:
+            print(model.score(sess, {model.x: 3}))
+
+train()
+"""
+    migrate(tmp_path, source + "\t\t\n")
+    switch_on(tmp_path)
+    assert numbers(run(tmp_path)) == [2, 7]
