@@ -78,3 +78,29 @@ def test_an_assignment_that_is_run_at_once_needs_no_function(tmp_path):
     assert "    w.assign(n)  # set it\n" in text
     assert "def " not in text
     assert numbers(run(tmp_path)) == [2]
+
+
+def test_a_step_imports_the_pass_of_a_module_that_its_own_did_not(tmp_path):
+    loader = """\
+        import tensorflow as tf
+
+        def batches():
+            iterator = tf.data.Dataset.range(9).batch(2).make_one_shot_iterator()
+            return tf.cast(iterator.get_next(), tf.float32)
+    """
+    model = """\
+        import tensorflow as tf
+        from sizes import SCALE
+
+        class Model:
+            def __init__(self, batch):
+                self.total = tf.reduce_sum(batch) * tf.Variable(SCALE)
+
+            def show(self):
+                with tf.Session() as sess:
+                    sess.run(tf.global_variables_initializer())
+                    print(sess.run(self.total), sess.run(self.total))
+    """
+    main = "from loader import batches\nfrom model import Model\n\nModel(batches()).show()\n"
+    migrate(tmp_path, main, loader=loader, model=model, sizes="SCALE = 2.0\n")
+    assert numbers(run(tmp_path)) == [2, 10]

@@ -51,6 +51,11 @@ CASES = {
         "sess.run(tf.cond(x > 0, lambda: sgd.minimize(loss), tf.no_op), {x: 1})",
         "computed outside it",
     ),
+    "placeholder that is tested for a tensor": ("print(isinstance(x, tf.Tensor))\nsess.run(up, {x: 1})", "be a spec"),
+    "meta graph whose second model is listed": (
+        "tf.train.Saver().save(sess, 'm')\ntf.train.import_meta_graph('m.meta')\ntf.global_variables()",
+        "loads a saved graph",
+    ),
     "set of variables": ("print(len({w}))\nsess.run(up, {x: 1})", "not hashable"),
 }
 
@@ -98,6 +103,19 @@ CHOICES = {
         "    y = f(y)\n"
         "k = 3\n"
         "print(sess.run(y, {x: 1}))\n"
+    ),
+    "feed of names in a variable": "feed = {'x:0': 2}\nsess.run(up, feed)\n",
+    "models with a session each, of which one is made": (
+        "class A:\n"
+        "    def __init__(self, start):\n"
+        "        self.y = 2 * tf.get_variable('v', initializer=start)\n"
+        "        self.sess = tf.Session()\n"
+        "        self.sess.run(tf.global_variables_initializer())\n"
+        "    def show(self):\n"
+        "        print(self.sess.run(self.y))\n"
+        "model = A(1) if flag else A(2)\n"
+        "for _ in sys.argv:\n"
+        "    model.show()\n"
     ),
     "threads": (
         "import threading\n"

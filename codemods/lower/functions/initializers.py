@@ -149,17 +149,19 @@ def _defer_initial_value(roles: Roles, variable: Node, out: Output) -> None:
 def _require_one_copy(roles: Roles, uses: list[_Use]) -> None:
     """Each session had its own values; now there is one set, which will do only if sessions take turns."""
     seen: dict[Node, list[Session]] = {}
+    made: dict[object, tuple[Arm, ...]] = {mark.values[0]: mark.branches for mark in roles.facts.marked("session")}
     for use in uses:
         if any(execution.spans(use.time) for execution in roles.facts.unreached):
             continue
         for state in use.state if use.session else ():
-            sessions = seen.setdefault(state, [])
+            every = seen.setdefault(state, [])
+            sessions = [each for each in every if may_both_run(made.get(each, ()), made.get(use.session, ()))]
             if use.session in sessions[:-1]:
                 raise Refusal(use.site, "two sessions hold different values of the same variables")
             if use.session and use.session not in sessions:
                 if sessions and state.role == "iterator":
                     raise Refusal(use.site, "an iterator starts again in a second session")
-                sessions.append(use.session)
+                every.append(use.session)
 
 
 @about(Kind.STATE)
