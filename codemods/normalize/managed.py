@@ -9,6 +9,7 @@ from codemods.emit.code import Block, Keyword, Moved, code
 from codemods.emit.editor import Editor, editors_for
 from codemods.emit.render import reparsed
 from codemods.normalize.diagnostics import remove_diagnostics
+from codemods.normalize.monitored import MONITORED, OPTIONS, as_supervised
 from codemods.resolve.bindings import bindings
 from codemods.resolve.handles import holders
 from codemods.resolve.references import references, tf_name
@@ -26,6 +27,10 @@ def plain_sessions(program: Program) -> tuple[Program, list[Note]]:
     """Raises Refusal."""
     editors, usages, blockers = editors_for(program.modules), Usages(program), Blockers()
     notes: list[Note] = []
+    if monitored := [Site(module, call) for module in program.modules for call in calls_to(module, MONITORED)]:
+        notes += [note for site in monitored for note in as_supervised(site, editors[site.module], usages)]
+        program, more = plain_sessions(reparsed(program, editors))
+        return program, notes + more
     for module in program.modules:
         with blockers.kept(Kind.FEATURE):
             notes += remove_diagnostics(module, editors[module])
@@ -49,7 +54,7 @@ def _supervisor(site: Site, call: ast.Call, editor: Editor) -> Iterator[Note]:
         is_usual = word.arg in ("init_op", "local_init_op") and maker.endswith("_variables_initializer")
         if word.arg in _DROPPED or is_usual or (word.arg, literal(word.value, ...)) in _AS_USUAL:
             editor.items(call).going.add(word)
-        elif word.arg not in _KEPT:
+        elif word.arg not in (*_KEPT, *OPTIONS):
             raise Refusal(site, f"a native Supervisor has no `{word.arg}`")
     if len(call.args) > 1:
         raise Refusal(site, "this Supervisor takes its options by position", "Pass them by keyword.")

@@ -158,7 +158,7 @@ def _optimizer_name(statement: ast.stmt, made: Node) -> str:
     if "optim" in target.lower():
         return {"GradientDescentOptimizer": "sgd"}.get(made.name, made.name.removesuffix("Optimizer").lower())
     own = [word for word in target.split("_") if word.lower() not in ("train", "training", "op", "step", "opt", "")]
-    return "_".join([*own[:1], "optimizer"])
+    return "_".join([*filter(str.isidentifier, own[:1]), "optimizer"])
 
 
 def hoist(place: Execution, node: ast.expr, name: str = "") -> Hoist:

@@ -9,7 +9,7 @@ KINDS = {
         | (sparse_)?placeholder(_with_default)? | (global_variables|local_variables|variables|tables)_initializer
         | initialize_(all_variables|local_variables|variables|all_tables) | train\.global_step
         | (dis|en)able_(v2_behavior|eager_execution|resource_variables|control_flow_v2|tensor_equality|v2_tensorshape)
-        | train\.Supervisor | op_scope | GraphDef
+        | train\.(Supervisor|MonitoredTrainingSession) | op_scope | GraphDef
         | graph_util\.(convert_variables_to_constants|extract_sub_graph|remove_training_nodes)
         | saved_model\.(simple_save|Builder|build_tensor_info|(build|predict)_signature_def|(\w*constants\.)?[A-Z_]+)
         | data\.make_\w+_iterator | data\.Iterator(\..+)?
@@ -71,7 +71,7 @@ UNSUPPORTED = {
         "spreads the graph over a cluster or replicas",
         "Use a tf.distribute strategy: https://www.tensorflow.org/guide/distributed_training",
     ),
-    r"train\.(\w*Monitored\w*Session|Scaffold|\w*Session(Creator|Manager|Run\w+)|basic_train_loop)": (
+    r"train\.(\w*MonitoredSession|Scaffold|\w*Session(Creator|Manager|Run\w+)|basic_train_loop)": (
         "manages a session of its own",
         "Write the loop with a plain tf.Session and a Saver, then migrate again.",
     ),

@@ -15,7 +15,10 @@ from tfgpu_keras.runtime.summaries import FileWriter
 
 
 class Supervisor:
-    """`tf.train.Supervisor` without the session. As there, 0 asks for the default and None for none."""
+    """`tf.train.Supervisor` without the session. As there, 0 asks for the default and None for none.
+
+    The last four options are those of a MonitoredTrainingSession. Steps are counted when `should_stop` is called.
+    """
 
     def __init__(
         self,
@@ -26,6 +29,10 @@ class Supervisor:
         save_model_secs: float = 600,
         checkpoint_basename: str = "model.ckpt",
         summary_writer: FileWriter | Literal[0] | None = 0,
+        last_step: int | None = None,
+        num_steps: int | None = None,
+        save_model_steps: int | None = None,
+        saves_at_end: bool = False,
     ) -> None:
         self.graph = current()
         self.saver = (Saver() if weights.variables() else None) if saver == 0 else saver
@@ -33,6 +40,10 @@ class Supervisor:
         self.summary_writer = (FileWriter(logdir) if logdir else None) if summary_writer == 0 else summary_writer
         self.save_path = os.path.join(logdir, checkpoint_basename) if logdir else None
         self._logdir, self._period = logdir, save_model_secs
+        self._last_step, self._num_steps, self._saves_at_end = last_step, num_steps, saves_at_end
+        self._save_steps, self._saved_at, self._has_begun = save_model_steps, 0, False
+        if self.global_step is None and (last_step, num_steps, save_model_steps) != (None, None, None):
+            raise RuntimeError("Steps can be counted only if there is a global step: call weights.global_step().")
         self._stopped = threading.Event()
         self._timer: threading.Thread | None = None
         self._error: BaseException | None = None
@@ -41,6 +52,8 @@ class Supervisor:
         """Restore the folder's latest checkpoint, if it has one, begin to save, and start the queue runners."""
         self._stopped.clear()
         self._resume()
+        if self._num_steps is not None:
+            self._last_step = self._step() + self._num_steps
         with self.graph.as_default():
             queues.start_queue_runners(coord=self)
 
@@ -54,8 +67,9 @@ class Supervisor:
         if state := tf.train.get_checkpoint_state(self._logdir):
             self.saver.restore(state.model_checkpoint_path)
             self.saver.recover_last_checkpoints(state.all_model_checkpoint_paths)
-        if self._period:
+        if self._period or self._save_steps:
             self._save()
+        if self._period:
             self._timer = threading.Thread(target=self._keep_saving, daemon=True)
             self._timer.start()
 
@@ -68,8 +82,16 @@ class Supervisor:
                 yield
         finally:
             self.stop()
+        saves = self.saver and self.save_path and (self._period or self._save_steps)
+        if self._saves_at_end and saves and self._step() != self._saved_at:
+            self._save()
 
     def should_stop(self) -> bool:
+        if self.save_path and self._save_steps and self._step() >= self._saved_at + self._save_steps:
+            self._save()
+        if self._last_step is not None and self._has_begun and self._step() >= self._last_step:
+            self.request_stop()
+        self._has_begun = True  # As in TF1, a run that resumes at its last step still takes one more.
         return self._stopped.is_set()
 
     def request_stop(self, ex: BaseException | None = None) -> None:
@@ -94,8 +116,12 @@ class Supervisor:
         step = self.global_step if global_step is None else global_step
         self.summary_writer.add_summary(summary, None if step is None else int(step))
 
+    def _step(self) -> int:
+        return 0 if self.global_step is None else int(self.global_step)
+
     def _save(self) -> None:
         assert self.saver and self.save_path
+        self._saved_at = self._step()
         self.saver.save(self.save_path, self.global_step)
 
     def _keep_saving(self) -> None:
