@@ -28,3 +28,14 @@ def results():
 @pytest.mark.parametrize("name", TF1)
 def test_same_names_and_numbers(results, name):
     assert_same(results[name], name)
+
+
+def test_a_constant_factor_does_not_take_the_name_y():
+    import tensorflow as tf
+
+    from tfgpu_keras.compat._stand_ins import STAND_INS
+
+    multiply = STAND_INS[""]["multiply"]
+    with tf.Graph().as_default():
+        first = multiply(tf.constant(2.0), 3.0)
+        assert [first.name, multiply(first, 3.0, name="y").name] == ["Mul:0", "y:0"]

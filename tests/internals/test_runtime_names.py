@@ -130,7 +130,7 @@ def test_the_clustering_ops_find_centres():
 
 def test_constants_take_the_place_of_variables():
     with tf.Graph().as_default() as graph:
-        tf.multiply(tf.Variable(2.0, name="weight"), 3.0, name="y")
-    frozen = func_graphs.with_constants(graph.as_graph_def(), ["y"], {"weight": tf.constant(5.0).numpy()}.get)
-    assert tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(frozen, None, ["y:0"]), [])()[0] == 15
+        tf.multiply(tf.Variable(2.0, name="weight"), 3.0, name="out")
+    frozen = func_graphs.with_constants(graph.as_graph_def(), ["out"], {"weight": tf.constant(5.0).numpy()}.get)
+    assert tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(frozen, None, ["out:0"]), [])()[0] == 15
     assert func_graphs.saved_model([]).saved_model_schema_version == 1

@@ -14,8 +14,6 @@ from tests.migration.support import assert_same_numbers
 REASONS = {
     "dimension_unknown_compare": "tests a size that may be unknown",
     "dimension_unknown_product": "computes with a size that may be unknown",
-    "ema_of_tensor_none": "moving average of a tensor",
-    "ema_read_trains": "moving average of a tensor",
     "getstate_deletes_fields": "__dict__",
     "lookup_in_scan_momentum": "gradient of this lookup",
 }

@@ -65,6 +65,12 @@ def _padded_whole(batch_size: int, padded_shapes: object, padding_values: object
     return lambda dataset: dataset.padded_batch(batch_size, padded_shapes, padding_values, drop_remainder=True)
 
 
+def _multiply(x: Any, y: Any, name: str | None = None) -> Any:
+    """TensorFlow 2 calls a constant factor "y", which takes that name from the program's own tensor."""
+    with v1.name_scope(name, "Mul", [x, y]) as scope:
+        return tf.multiply(x, y, name=scope)
+
+
 _CONFIG = _some(_process, "ConfigProto GPUOptions")
 _CELLS = _some(
     rnn,
@@ -88,7 +94,8 @@ _SLIM = (
 _MNIST = _all(input_data)
 
 STAND_INS: dict[str, dict[str, Any]] = {
-    "": _CONFIG,
+    "": _CONFIG | {"multiply": _multiply},
+    "math": {"multiply": _multiply},
     "layers": _all(layers) | _some(tf.keras.layers, "InputSpec"),
     **dict.fromkeys(
         ["nn", "random"],

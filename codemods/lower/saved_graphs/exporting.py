@@ -110,9 +110,15 @@ def _require_names(program: Program, roles: Roles) -> None:
         name = text.partition(":")[0].removeprefix("import/")
         if name not in labels and _INNER.search(name):
             raise Refusal(site, f"the graph that TF2 exports would have no op like `{name}`", _NAMES[1])
+        if name == "y" and (factor := next(filter(_has_a_constant_factor, nodes), None)):
+            raise Refusal(factor.site, "TF2 would export this constant factor as `y`, the name of another tensor")
         if node := next((node for node in absent if _may_be_called(node, name)), None):
             where = f"{node.site.module.path.name}:{node.site.line}"
             raise Refusal(site, f"`{name}` may mean the op at {where}, or count it, and TF2 would not export that op")
+
+
+def _has_a_constant_factor(node: Node) -> bool:
+    return node.name == "multiply" and len(node.inputs) < 2
 
 
 def _asked(program: Program, roles: Roles) -> Iterator[tuple[Site, str]]:
