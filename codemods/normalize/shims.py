@@ -120,6 +120,8 @@ def _tried(module: Module, node: ast.Try) -> list[ast.stmt] | None:
         only_tf = all(call.func in references(module) for each in node.body for call in calls_in(each))
         aliases = (alias for each in node.body for alias in inside(each) if isinstance(alias, ast.alias))
         is_sure = only_tf and {*aliases} <= dict(tried).keys() and all(_is_there(name) for _, name in tried)
+        if all(name == "tf" for _, name in tried) and not any([*_names_in(module, each)] for each in handler.body):
+            return None  # it is there for a machine with no TensorFlow
         if is_outdated or (
             caught <= _ABSENCE and is_sure and not any(_reads_fields(module, each) for each in node.body)
         ):
