@@ -18,6 +18,7 @@ from codemods.resolve.bindings import bindings
 from codemods.resolve.syntax import unused
 from codemods.resolve.usages import identifiers
 
+_ROW = 100
 _DEFINING = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 
 
@@ -56,9 +57,19 @@ def _constructor(cls: Class, plan: ModelPlan) -> Site:
     )
 
 
+def _rows(fields: dict[str, str]) -> list[dict[str, str]]:
+    """As many assignments to a row as fit on a line."""
+    rows: list[dict[str, str]] = []
+    for slot, name in fields.items():
+        if not rows or len(", ".join([*rows[-1], *rows[-1].values(), slot, name])) > _ROW:
+            rows.append({})
+        rows[-1][slot] = name
+    return rows
+
+
 def _pass(each: Pass, names: Names) -> Code:
     fields = {slot: name for slot, name in each.slots.items() if slot != name}
-    body: list[Statement] = [code("{} = {}", [*fields], [*fields.values()])] if fields else []
+    body: list[Statement] = [code("{} = {}", [*row], [*row.values()]) for row in _rows(fields)]
     body += [code(" = ".join(["{}"] * len(each.unset)) + " = None", *sorted(each.unset))] if each.unset else []
     body += map(Moved, each.statements)
     if not each.receiver:

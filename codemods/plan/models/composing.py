@@ -198,7 +198,7 @@ class Composer:
         step.only_acts = isinstance(parent(self.first.run.site), ast.Expr)
         if isinstance(asked := self.first.asked, list):
             updates = [fetch for fetch in asked if fetch.is_update]
-            step.subjects = [ast.unparse(fetch.node) for fetch in (updates if step.trains else asked)]
+            step.subjects = [ast.unparse(fetch.node) for fetch in (updates if step.trains and updates else asked)]
         return StepUse(
             self.first,
             step,

@@ -68,7 +68,7 @@ def _for_a_pass(code: Pass) -> list[str]:
     nodes = code.builds[0].nodes
     if any(map(trains, nodes)) and not any(node.kind == "layer" for node in nodes) and code.builds[0].needs:
         return ["forward_training", f"forward_{topic or 'training'}"]
-    return ["forward", f"forward_{topic}" if topic else "forward"]
+    return ["forward", f"forward_{topic or 'graph'}"]
 
 
 def _for_a_step(step: ModelStep) -> list[str]:
@@ -77,9 +77,9 @@ def _for_a_step(step: ModelStep) -> list[str]:
     nouns = [noun_of(each) for each in step.subjects]
     if step.trains:
         subject = subject_of(nouns[0]) if len(nouns) == 1 else ""
-        return [*[f"train_{subject}"] * bool(subject), "train_step"]
+        return [f"train_{subject}", f"train_{subject}_step"] if subject else ["train_step"]
     subject = "_and_".join(nouns) if len(nouns) <= 2 else ""
-    subject = subject if len(subject) <= _SHORT else nouns[0]
+    subject = subject if len(subject) <= _SHORT else nouns[-1]
     if subject and (step.only_acts or subject_of(subject) != subject):
         return [f"run_{subject.removesuffix('_op')}"]
     return [f"compute_{subject}", f"evaluate_{subject}"] if subject else ["evaluate", "evaluate_step"]
