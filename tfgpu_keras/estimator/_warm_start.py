@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tfgpu_keras.estimator._specs import Path
 from tfgpu_keras.runtime import weights
+from tfgpu_keras.runtime._warm_starts import mapped, require_stored
 
 
 class WarmStartSettings(NamedTuple):
@@ -42,17 +43,7 @@ def init_from_checkpoint(ckpt_dir_or_file: Path, assignment_map: Mapping[str, st
 
     The values are loaded at once. A checkpoint in the Estimator's `model_dir` then replaces them.
     """
-    known, pairs = {weights.name_of(each): each for each in weights.variables()}, []
-    for old, new in assignment_map.items():
-        if not isinstance(new, str) or new in known:
-            pairs.append((old, known[new] if isinstance(new, str) else new))
-        elif not old.endswith("/"):
-            raise ValueError(f"There is no variable {new}. A map of scopes needs a final slash in {old!r}.")
-        else:
-            scope = new[: new.rfind("/") + 1].lstrip("/")
-            inside = ((name.removeprefix(scope), each) for name, each in known.items() if name.startswith(scope))
-            pairs += [(old.lstrip("/") + name, each) for name, each in inside]
-    _load(ckpt_dir_or_file, pairs)
+    _load(ckpt_dir_or_file, mapped(assignment_map))
 
 
 def _load(checkpoint: Path, pairs: list[tuple[str, tf.Variable]]) -> None:
@@ -62,10 +53,7 @@ def _load(checkpoint: Path, pairs: list[tuple[str, tf.Variable]]) -> None:
     reader = tf.train.load_checkpoint(path)
     shapes = reader.get_variable_to_shape_map()
     for name, variable in pairs:
-        if name not in shapes:
-            raise ValueError(f"Tensor {name} is not found in the checkpoint {path}.")
-        if not variable.shape.is_compatible_with(shapes[name]):
-            raise ValueError(f"{variable.name} has the shape {variable.shape}, but {shapes[name]} in {path}.")
+        require_stored(variable, name, shapes, path)
     with tf.init_scope():
         for name, variable in pairs:
             variable.assign(reader.get_tensor(name))

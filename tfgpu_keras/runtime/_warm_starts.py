@@ -24,7 +24,24 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, str
     if replaying():
         return
     with unrecorded():
-        known = {name_of(each): each for each in collection(Keys.GLOBAL_VARIABLES)}
+        pairs = mapped(assignment_map)
+    path = os.fsdecode(ckpt_dir_or_file)
+    path = (tf.io.gfile.isdir(path) and tf.train.latest_checkpoint(path)) or path
+    reader = tf.train.load_checkpoint(path)
+    shapes = reader.get_variable_to_shape_map()
+    for name, variable in pairs:
+        require_stored(variable, name, shapes, path)
+        store, types = home_of(variable), [variable.dtype]
+        with store._symbolic(), tf.control_dependencies(None):
+            (stored,) = tf.raw_ops.RestoreV2(prefix=path, tensor_names=[name], shape_and_slices=[""], dtypes=types)
+        store._initial_values[id(variable)] = variable, stored
+        with tf.init_scope():
+            variable.assign(reader.get_tensor(name))
+
+
+def mapped(assignment_map: Mapping[str, str | tf.Variable]) -> list[tuple[str, tf.Variable]]:
+    """Each name in the checkpoint, with the variable that it sets."""
+    known = {name_of(each): each for each in collection(Keys.GLOBAL_VARIABLES)}
     pairs = []
     for old, new in assignment_map.items():
         if not isinstance(new, str) or new in known:
@@ -35,21 +52,14 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, str
             scope = new[: new.rfind("/") + 1].lstrip("/")
             inside = ((name.removeprefix(scope), each) for name, each in known.items() if name.startswith(scope))
             pairs += [(old.lstrip("/") + name, each) for name, each in inside]
-    path = os.fsdecode(ckpt_dir_or_file)
-    path = (tf.io.gfile.isdir(path) and tf.train.latest_checkpoint(path)) or path
-    reader = tf.train.load_checkpoint(path)
-    shapes = reader.get_variable_to_shape_map()
-    for name, variable in pairs:
-        if name not in shapes:
-            raise ValueError(f"Tensor {name} is not found in the checkpoint {path}.")
-        if not variable.shape.is_compatible_with(shapes[name]):
-            raise ValueError(f"{variable.name} has the shape {variable.shape}, but {shapes[name]} in {path}.")
-        store, types = home_of(variable), [variable.dtype]
-        with store._symbolic(), tf.control_dependencies(None):
-            (stored,) = tf.raw_ops.RestoreV2(prefix=path, tensor_names=[name], shape_and_slices=[""], dtypes=types)
-        store._initial_values[id(variable)] = variable, stored
-        with tf.init_scope():
-            variable.assign(reader.get_tensor(name))
+    return pairs
+
+
+def require_stored(variable: tf.Variable, name: str, shapes: Mapping[str, list[int]], path: str) -> None:
+    if name not in shapes:
+        raise ValueError(f"Tensor {name} is not found in the checkpoint {path}.")
+    if not variable.shape.is_compatible_with(shapes[name]):
+        raise ValueError(f"{variable.name} has the shape {variable.shape}, but {shapes[name]} in {path}.")
 
 
 def stored_in(model_path: str, var_list: Any, ignore_missing_vars: bool) -> Any:
