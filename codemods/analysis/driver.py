@@ -81,6 +81,7 @@ def _reach_the_rest(program: Program, facts: Facts, machines: list[Interpreter])
     """Call the functions that nobody calls; gives the branches that must be forced to reach the remainder."""
     force: set[ast.AST] = set()
     called: set[ast.stmt] = set()
+    usages = Usages(program)
     for module, chain in unreached.session_code(program, facts) if not facts.blockers else ():
         while chain[-1] not in facts.executions:
             reached = [statement for statement in chain if statement in facts.executions]
@@ -89,7 +90,7 @@ def _reach_the_rest(program: Program, facts: Facts, machines: list[Interpreter])
                 force.add(blocker)
                 break
             if isinstance(blocker, ast.FunctionDef) and machines[0].assumed.options is Options.ALL:
-                force |= _guards(Usages(program), facts, Site(module, blocker), set()) - machines[0].assumed.forced
+                force |= _guards(usages, facts, Site(module, blocker), set()) - machines[0].assumed.forced
             if force:
                 break
             if not isinstance(blocker, DEFINITIONS) or blocker in called or not _call(machines, blocker):
