@@ -12,6 +12,7 @@ from codemods.analysis.machine import Call, Machine, escape, run_main
 from codemods.analysis.nodes import apply, part
 from codemods.analysis.values import NONE, Const, Host, Symbol, Unknown, Value, same
 from codemods.resolve.references import references
+from codemods.resolve.syntax import argument
 from codemods.resolve.usages import taker
 from codemods.symbols import lookup
 
@@ -30,6 +31,9 @@ _CALLED = "()"
 _OWN_OPS = "tf.load_op_library"
 _SCIPY = "ScipyOptimizerInterface"
 _WRITES = ("assign", "scatter_", "count_up_to")
+_VIEWS = str.split("""reshape expand_dims squeeze identity stop_gradient broadcast_to slice strided_slice split unstack
+    tile pad bitcast check_numerics ensure_shape""")
+"""Eager ops whose result may stay in the memory of the NumPy array that they are given."""
 _OBJECT_KINDS = {"optimizer": "optimizer", "cell": "cell", "dataset": "dataset"}
 _STATIC_ATTRIBUTES = frozenset(
     ["dtype", "device", "trainable", "state_size", "output_size", "output_types", "output_shapes", "last_checkpoints"]
@@ -100,6 +104,8 @@ def _call(m: Machine, name: str, made: Call) -> Value:
     node = apply(m, kind, made, short)
     shapes.infer(m, node, made.get(1, "shape"))
     node.is_op = short in _OPS_WITHOUT_VALUE or short.startswith("assert_")
+    if short in _VIEWS and symbol.params and isinstance(viewed := made.get(0, symbol.params[0]), Host):
+        m.mark("view", argument(made.node, 0, symbol.params[0]) or made.node, viewed)
     if short.startswith(_WRITES):
         node.members = m.nodes_in(made.get(0, "ref") or NONE)
     if short == "assign_moving_average" and not same(made.get(3, "zero_debias") or NONE, Const(False)):

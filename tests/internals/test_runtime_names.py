@@ -134,3 +134,11 @@ def test_constants_take_the_place_of_variables():
     frozen = func_graphs.with_constants(graph.as_graph_def(), ["out"], {"weight": tf.constant(5.0).numpy()}.get)
     assert tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(frozen, None, ["out:0"]), [])()[0] == 15
     assert func_graphs.saved_model([]).saved_model_schema_version == 1
+
+
+def test_a_converted_array_is_copied_even_if_it_is_aligned():
+    memory = np.ones(32, np.float32)
+    array = memory[-memory.ctypes.data % 64 // 4 :][:3]
+    made = [tf.constant(array), tf.convert_to_tensor(array), tf.Variable(array)]
+    array[:] = 0
+    assert [each.numpy().sum() for each in made] == [3, 3, 3]

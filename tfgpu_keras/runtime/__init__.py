@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tfgpu_keras._internals import eager_arrays as _eager_arrays
 from tfgpu_keras._internals import func_graphs as _func_graphs
 
 if TYPE_CHECKING:
@@ -95,6 +96,7 @@ _HOMES = {
 
 # Like TensorFlow's own code, this package never branches on a tensor: converting it would only cost time.
 _func_graphs.exempt_from_autograph(__name__)
+_eager_arrays.copy_on_conversion()
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ from codemods.analysis.code_objects import Frame
 from codemods.analysis.graph import Node, Scope
 from codemods.analysis.trace import Load, Mark
 from codemods.analysis.unreached import held_by
-from codemods.analysis.values import options
+from codemods.analysis.values import Host, options
 from codemods.core.notes import Kind, Refusal, about
 from codemods.core.program import Site
 from codemods.emit.arguments import passed_on
@@ -41,9 +41,19 @@ def rewrite_idioms(roles: Roles, out: Output) -> None:
         if not roles.formula_at(mark.time):
             names = out.names(mark.site)
             out.wrap(mark.site, "{}({}.identity).build({})", names.runtime("shared"), names.tf, mark.site.node)
+    for mark in roles.facts.marked("view"):
+        if not roles.formula_at(mark.time) and _is_changed_later(roles, mark):
+            out.wrap(mark.site, "{}.convert_to_tensor({})", out.names(mark.site).tf, mark.site.node)
     for mark in roles.facts.marked("load", "initialized_value"):
         assert isinstance(mark.site.node, ast.Call) and isinstance(mark.site.node.func, ast.Attribute)
         out.editor(mark.site).rename(mark.site.node.func, "assign" if mark.kind == "load" else "read_value")
+
+
+def _is_changed_later(roles: Roles, mark: Mark) -> bool:
+    (array,) = mark.values
+    assert isinstance(array, Host)
+    is_plain = not isinstance(mark.site.node, ast.Starred)
+    return is_plain and any(paths.changes(cell, mark.time, len(roles.facts.events)) for cell in array.memory)
 
 
 def _receiver(mark: Mark) -> ast.expr:
