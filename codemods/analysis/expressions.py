@@ -14,6 +14,7 @@ from codemods.analysis.graph import Node
 from codemods.analysis.machine import Machine
 from codemods.analysis.state import Dead
 from codemods.analysis.trace import Load
+from codemods.analysis.turns import taken
 from codemods.analysis.values import NONE, Const, External, Host, Symbol, Value, options, same
 from codemods.core.notes import Kind
 from codemods.resolve.bindings import COMPREHENSIONS
@@ -268,7 +269,7 @@ def _comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorE
         items = first if index == 0 else objects.iterate(m, m.evaluate(generator.iter), generator.iter)
         unrolled = objects.unrolls(items)
         exact &= unrolled
-        for value in items.values if unrolled or len(items.values) > 1 else items.values * 2:
+        for value in taken(m, items.values, exact=unrolled):
             objects.assign(m, generator.target, objects.turn_value(m, items, value))
             known = [test(m, condition) for condition in generator.ifs]
             exact &= None not in known

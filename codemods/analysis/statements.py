@@ -1,4 +1,4 @@
-"""Execute statements abstractly: both arms of an open branch, two turns of an open loop."""
+"""Execute statements abstractly: both arms of an open branch, up to two turns of an open loop."""
 
 import ast
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from codemods.analysis.code_objects import Class, Frame, Function
 from codemods.analysis.containers import Items
 from codemods.analysis.machine import Machine
 from codemods.analysis.state import Dead
+from codemods.analysis.turns import taken
 from codemods.analysis.values import NONE, Const, Host, Value
 from codemods.resolve.bindings import bound_by, own_nodes
 from codemods.resolve.references import references
@@ -118,7 +119,7 @@ def _loop(m: Machine, node: ast.For | ast.AsyncFor | ast.While, turns: list[Call
         m.arrive(again)
 
     with suppress(Dead):
-        for turn in turns if exact or len(turns) > 1 else turns * 2:
+        for turn in taken(m, turns, exact=exact):
             m.fork(partial(once, turn), *([] if exact else [lambda: None]))
         m.block(node.orelse)
         m.leave(done)
