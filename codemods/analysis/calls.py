@@ -14,11 +14,13 @@ from codemods.analysis.graph import Graph, Node, Session
 from codemods.analysis.machine import Call, Machine, escape
 from codemods.analysis.nodes import apply
 from codemods.analysis.state import Dead
-from codemods.analysis.values import NONE, Const, External, Host, Symbol, Union, Value, candidates, same
+from codemods.analysis.values import NONE, Const, External, Host, Symbol, Union, Value, candidates, options, same
 from codemods.core.program import Site
 from codemods.resolve.bindings import parameters
 
 MAX_RECURSION = 2
+_LEFT_OUT = "left out"
+"""The kind of what stands for a keyword that a `**` gives on some paths only."""
 _FLAVOURS = {"staticmethod", "classmethod", "property", "cached_property", "contextmanager"}
 _TRANSPARENT = re.compile(
     r"^(builtins|abc|contextlib|typing|click|gin|tf|tfgpu_keras)\.|\.(wraps|command|capture|(auto)?main|deprecated)$"
@@ -45,7 +47,7 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
         objects.merge(m, entries, m.evaluate(keyword.value), keyword.value)
         for entry in entries.values():
             if isinstance(entry.key, Const):
-                made.kwargs[entry.key.value] = m.join([entry.value, Host()]) if entry.optional else entry.value
+                made.kwargs[entry.key.value] = m.join([entry.value, *[Host(_LEFT_OUT)] * entry.optional])
             else:
                 extra.append(entry.value)
     if extra:  # an op takes them all, while a function's parameter gets one
@@ -200,7 +202,10 @@ def _bind(m: Machine, callee: Function, made: Call) -> list[tuple[ast.arg, Value
     bindings = list(zip(positional, made.args, strict=False))
     for parameter in [*positional[len(made.args) :], *arguments.kwonlyargs]:
         possible = [value for value in (callee.defaults.get(parameter.arg), made.rest) if value]
-        bindings.append((parameter, keywords.pop(parameter.arg) if parameter.arg in keywords else m.join(possible)))
+        if given := keywords.pop(parameter.arg, None):
+            there = [each for each in options(given) if not _is_left_out(each)]
+            possible = [given] if len(there) == len(options(given)) else there + possible
+        bindings.append((parameter, m.join(possible)))
     rest = [made.rest] if made.rest else []
     if arguments.vararg:
         extra = m.sequence("tuple", made.args[len(positional) :] + rest, made.node, exact=not rest)
@@ -211,6 +216,10 @@ def _bind(m: Machine, callee: Function, made: Call) -> list[tuple[ast.arg, Value
             m.put(entries, Entry(Host(), made.rest, optional=True))
         bindings.append((arguments.kwarg, m.mapping(entries, made.node)))
     return bindings
+
+
+def _is_left_out(value: Value) -> bool:
+    return isinstance(value, Host) and value.kind == _LEFT_OUT and not value.aliases
 
 
 def _construct(m: Machine, cls: Class, made: Call) -> Value:

@@ -77,8 +77,9 @@ def _alias(alias: cst.ImportAlias, change: Items, old: ast.alias) -> cst.ImportA
 def _parameters(old: cst.Parameters, change: Items) -> cst.Parameters:
     """New parameters are passed by keyword, so they can follow whatever is there."""
     going = {node.arg for node in change.going if isinstance(node, ast.arg)}
-    added = [cst.Param(cst.Name(str(name))) for name in change.added]
-    keyword_only = isinstance(old.star_arg, cst.Param | cst.ParamStar) or any(each.default for each in old.params)
+    added = [*map(_new_parameter, change.added)]
+    follows_default = any(each.default for each in old.params) and not all(each.default for each in added)
+    keyword_only = isinstance(old.star_arg, cst.Param | cst.ParamStar) or follows_default
     groups = {}
     for field in ("posonly_params", "params", "kwonly_params"):
         parameters = getattr(old, field)
@@ -88,6 +89,12 @@ def _parameters(old: cst.Parameters, change: Items) -> cst.Parameters:
     if isinstance(old.star_arg, cst.ParamStar) and not groups["kwonly_params"]:
         return old.with_changes(**groups, star_arg=cst.MaybeSentinel.DEFAULT)
     return old.with_changes(**groups)
+
+
+def _new_parameter(added: Keyword | str) -> cst.Param:
+    if isinstance(added, str):
+        return cst.Param(cst.Name(added))
+    return cst.Param(cst.Name(added.name), equal=_EQUALS, default=cst.parse_expression(str(added.value)))
 
 
 def renamed(made: cst.CSTNode, name: str) -> cst.CSTNode:

@@ -14,6 +14,7 @@ from codemods.emit.names import Names, names_for, written
 from codemods.lower.functions.lowering import lower
 from codemods.lower.whole.model_lowering import lower_models
 from codemods.normalize.choices import one_run_a_caller, one_run_a_choice, one_run_a_setting
+from codemods.normalize.handing import with_models_handed
 from codemods.normalize.idle_code import idle_branches, without_bodies
 from codemods.normalize.respelling import respelled
 from codemods.normalize.temporaries import with_temporaries
@@ -103,6 +104,7 @@ def _simplifying(
                 earlier = earlier + notes
             elif lowering is _as_models:
                 chosen = one_run_a_setting(program, requests, refusal.notes)
+                chosen = chosen or with_models_handed(program, facts, requests, refusal.notes)
                 chosen = chosen or one_run_a_caller(program, facts, refusal.notes)
             else:
                 chosen = one_run_a_choice(program, facts, refusal.notes)

@@ -70,17 +70,18 @@ def _extend_call(flow: Flow, entered: Entered, names: list[str], passing: Passin
     slots = {read.slot for read in flow.formulas[formula].inputs} if formula else set()
     if not slots.issuperset(names) or not isinstance(site.node, ast.Call):
         raise Refusal(site, f"this calls a function that elsewhere reads the tensor `{names[0]}` from an outer scope")
-    if _names(caller, site.node.func, frame):
+    if calls_directly(caller, site.node.func, frame):
         if passing.extended.setdefault(site, names) != names:
             raise Refusal(site, "the functions that this may call read different tensors from outer scopes")
         return
-    handed = [node for node in inside(site.node) if isinstance(node, ast.expr) and _names(caller, node, frame)]
+    handed = [node for node in inside(site.node) if isinstance(node, ast.expr) and calls_directly(caller, node, frame)]
     if not handed:
         raise Refusal(site, f"a function that reads the tensor `{names[0]}` from an outer scope is called indirectly")
     passing.partial[Site(site.module, handed[0])] = names
 
 
-def _names(caller: Execution, node: ast.expr, frame: Frame) -> bool:
+def calls_directly(caller: Execution, node: ast.expr, frame: Frame) -> bool:
+    """Whether calling this expression gives its arguments to the frame's function."""
     for _, _, value in caller.evaluated.get(node, ()):
         for option in options(value):
             function = option.function if isinstance(option, Partial) else option

@@ -116,6 +116,12 @@ class Passes:
         if not self.roles.hints.whole.issuperset(found := self._methods_of(event, owner)):
             learn(self.roles.hints.opened, *found)
 
+    def open_builder(self, groups: list[list[Node]]) -> None:
+        """Plan again, with a pass of its own for the outermost function that has made some node of each group."""
+        makers = [[e.frame.code for n in each for e in n.execution.ancestors() if e.frame.function] for each in groups]
+        closed = (code for code in makers[0] if code not in self.roles.open_code and code not in self.roles.hints.whole)
+        learn(self.roles.hints.opened, *[code for code in closed if all(code in each for each in makers)][-1:])
+
     def close(self, *builds: Build) -> None:
         """Plan again with these methods inside their callers' passes, if only taste gave them their own."""
         frames = [each.frame.code for build in builds for each in build.executions[0].ancestors()]
