@@ -13,7 +13,7 @@ from codemods.emit.arguments import passed_on
 from codemods.emit.code import Block, Moved, code
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
-from codemods.normalize import feeds, searches, variable_sets
+from codemods.normalize import feeds, preloading, searches, variable_sets
 from codemods.normalize.feeds import Respelling
 from codemods.plan import paths
 from codemods.plan.requests import closure, trains
@@ -39,7 +39,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
         found += [change for mark in marked("key") for change in feeds.whole_feed(mark)]
         found += [change for mark in marked("zipped feed") for change in feeds.zipped_feed(mark)]
         found += [*map(_by_reference, marked("by name")), *map(_from_the_list, marked("variable by name"))]
-        found += _updates_apart(facts)
+        found += [*_updates_apart(facts), *preloading.loaded_afterwards(facts)]
     changes = dict(found)
     editors = editors_for(program.modules)
     for site, new in found:
