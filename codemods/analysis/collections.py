@@ -199,9 +199,20 @@ def _add(m: Machine, key: Hashable, value: Value, made: Call) -> None:
     elif any(node.is_op or node.kind == "effect" for node in nodes):
         raise m.lacks(made.node, "an op with an effect is put in a collection")
     else:
-        entry = m.make("collection", made.node, [value], "add_to_collection")
+        is_lasting = nodes and _are_constant(nodes)
+        entry = m.make("op" if is_lasting else "collection", made.node, [value], "add_to_collection")
         entry.scoped = True
         m.graph.collected.append((key, (), entry))
+
+
+def _are_constant(nodes: list[Node]) -> bool:
+    found = dict.fromkeys(nodes)
+    for node in (pending := [*found]):
+        if node.kind != "op" or node.after or node.name == "with_default":
+            return False
+        pending += (new := [each for each in node.inputs if each not in found])
+        found |= dict.fromkeys(new)
+    return True
 
 
 def register(m: Machine, name: str, kind: str, node: Node, made: Call) -> None:

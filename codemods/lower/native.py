@@ -46,6 +46,9 @@ def _whole(program: Program, effort: Effort) -> Rewrite:
     with blockers.kept(Kind.SAVED_GRAPH):
         if rewrite := saved_graphs.migrate(program):
             return rewrite
+    with blockers.kept(Kind.SAVED_GRAPH):
+        if (apart := saved_graphs.loaded_apart(program)) is not program:
+            program, blockers = apart, Blockers()
     with blockers.kept():
         return _building(program, effort)
     raise blockers.refusal()

@@ -1,4 +1,4 @@
-"""A helper that runs a model's tensors, and is handed nothing but those, is handed the model too."""
+"""A helper that runs tensors, and is handed nothing but those, is handed their model too, or the run itself."""
 
 import ast
 from collections.abc import Iterator
@@ -7,14 +7,16 @@ from codemods.analysis.code_objects import Frame, Instance
 from codemods.analysis.trace import Entered, Facts
 from codemods.core.notes import Note
 from codemods.core.program import Program, Site
-from codemods.emit.code import Keyword
+from codemods.emit.code import Code, Keyword, Literal, code
 from codemods.emit.editor import editors_for
 from codemods.emit.render import reparsed
 from codemods.plan import paths
 from codemods.plan.models.grouping import owner_of
 from codemods.plan.passing import calls_directly
 from codemods.plan.requests import Request
-from codemods.resolve.syntax import inside, unused
+from codemods.resolve.bindings import bindings
+from codemods.resolve.syntax import identifier, inside, literal, root_of, unused
+from codemods.resolve.usages import Usages, arguments_of, identifiers, method_call, parent, taker
 
 
 def with_models_handed(program: Program, facts: Facts, requests: list[Request], blockers: list[Note]) -> Program | None:
@@ -63,3 +65,54 @@ def _takes_keywords(entered: Entered) -> bool:
         case Frame(code=ast.FunctionDef(), call=Site(node=ast.Call(function))):
             return calls_directly(entered.execution, function, entered.callee)
     return False
+
+
+def with_runs_handed(program: Program, sessions: list[Site]) -> Program | None:
+    """For `sess.run(y, {"x:0": batch})` on two parameters: `y(batch)`, with a lambda from the caller that has both."""
+    usages, editors = Usages(program), editors_for(program.modules)
+    for site in dict.fromkeys(sessions):
+        call = method_call(site.module, site.node, "run")
+        given = arguments_of(site.module, call, "fetches", "feed_dict") if call else {}
+        fetch, feed = given.pop("fetches", None), given.pop("feed_dict", ast.Dict([], []))
+        keys = [literal(key) for key in feed.keys] if isinstance(feed, ast.Dict) else [None]
+        pair = _parameters(usages, site, Site(site.module, fetch), [call]) if call and fetch and not given else None
+        if not call or not fetch or not pair or not all(isinstance(key, str) for key in keys):
+            return None
+        editors[site.module].replace(call, "{}({})", fetch, getattr(feed, "values", []))
+        pending = [pair]
+        for session, tensor in pending:
+            editors[session.module].items(bindings(session.module).scope_of[session.node].node).going.add(session.node)
+            for owner, fetched in zip(usages.arguments(session), usages.arguments(tensor), strict=True):
+                if not (root_of(owner.node) and root_of(fetched.node) and (passing := taker(owner))):
+                    return None
+                editors[owner.module].items(passing).going |= {owner.node, parent(owner)}
+                calls = [taker(each) for each in usages.arguments(session)]
+                if outer := _parameters(usages, owner, fetched, calls):
+                    pending += [outer] * (outer not in pending)
+                else:
+                    editors[owner.module].replace(fetched.node, "{}", _run_of(owner, fetched, [*map(str, keys)]))
+    return reparsed(program, editors)
+
+
+def _parameters(usages: Usages, first: Site, second: Site, calls: list[ast.Call | None]) -> tuple[Site, Site] | None:
+    """The parameters that two names stand for, if nothing but these calls uses them."""
+    found = []
+    for site in (first, second):
+        binders = bindings(site.module).binders(site.node) if isinstance(site.node, ast.Name) else []
+        if len(binders) != 1 or not isinstance(binders[0], ast.arg):
+            return None
+        found.append(Site(site.module, binders[0]))
+        if not all(any(call and use.node in inside(call) for call in calls) for use in usages.uses(found[-1])):
+            return None
+    return found[0], found[1]
+
+
+def _run_of(session: Site, fetched: Site, keys: list[str]) -> Code:
+    names: list[str] = []
+    for key in keys:
+        word = identifier(key.partition(":")[0].rpartition("/")[2])
+        names.append(unused(f"{word}_value", {*names, *identifiers(session.module)}))
+    items = [each for key, name in zip(keys, names, strict=True) for each in (Literal(key), name)]
+    feed = code("{{" + ", ".join(["{}: {}"] * len(keys)) + "}}", *items)
+    header = f"lambda {', '.join(names)}".strip()
+    return code(header + ": {}.run({})", ast.unparse(session.node), [ast.unparse(fetched.node), *[feed] * bool(keys)])

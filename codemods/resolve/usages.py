@@ -150,11 +150,15 @@ class Usages:
             return own or origins(module, node)
         if isinstance(node, ast.Attribute) and not is_external(module, node):
             return origins(module, node) or list(self.fields(node.attr, ast.Store))
-        if isinstance(node, ast.arg) and isinstance(function := bindings(module).scope_of[node].node, ast.FunctionDef):
-            home = Site(module, function)
-            given = ((call, passed_to(home, call.node).get(node)) for call in self.callers(home))  # type: ignore[arg-type]
-            return [Site(call.module, value or node) for call, value in given]
+        if isinstance(node, ast.arg):
+            return self.arguments(site)
         return [] if self.yields(site) else self._results(site, ast.Return)
+
+    def arguments(self, parameter: Site) -> list[Site]:
+        """What each call gives for a parameter; the parameter itself where a call gives nothing plain."""
+        node, home = parameter.node, Site(parameter.module, bindings(parameter.module).scope_of[parameter.node].node)
+        calls = self.callers(home) if isinstance(home.node, ast.FunctionDef) else []
+        return [Site(call.module, passed_to(home, call.node).get(node, node)) for call in calls]  # type: ignore[arg-type, call-overload]
 
     def yields(self, call: Site) -> list[Site]:
         """What a call of one of the program's generators yields."""

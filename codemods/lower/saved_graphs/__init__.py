@@ -7,8 +7,9 @@ and no analysis of them is needed. Each run becomes a named function of that gra
 from codemods.core.notes import Refusal, Rewrite
 from codemods.core.program import Program, Site
 from codemods.emit.names import names_for, written
+from codemods.lower.saved_graphs.beside import loaded_apart
 from codemods.lower.saved_graphs.graph_runs import rewrite_runs
-from codemods.lower.saved_graphs.graphs import HANDLED, LOADS, Graphs
+from codemods.lower.saved_graphs.graphs import HANDLED, LOADS, Graphs, builds
 from codemods.lower.saved_graphs.loading import rewrite_loading
 from codemods.resolve.bindings import bindings
 from codemods.resolve.references import references
@@ -18,9 +19,7 @@ from codemods.rules.old_arrays import keep_old_meanings
 from codemods.rules.renames import rewrite_symbols
 from codemods.symbols import lookup
 
-__all__ = ["migrate"]
-
-_KEEP_A_GRAPH = ("tf.train.Saver", "tf.train.Coordinator", "tf.summary.FileWriter")
+__all__ = ["loaded_apart", "migrate"]
 
 
 def migrate(program: Program) -> Rewrite | None:
@@ -51,8 +50,8 @@ def _require_only_loading(program: Program, load: Site) -> None:
                     raise Refusal(site, f"`{name}` is passed on without being called")
             elif symbol and symbol.kind == "unsupported":
                 raise Refusal(site, symbol.reason, symbol.advice)
-            elif symbol and (symbol.kind not in ("module", "value", "host") or name in _KEEP_A_GRAPH):
+            elif builds(name):
                 where = f"`{name}`, {module.path.name}:{site.line}"
-                advice = "Build the model with its own code and restore a checkpoint, or load in a script apart."
+                advice = "Load it into a tf.Graph() of its own, and add no ops to that."
                 reason = f"this loads a saved graph, and the program also builds or saves one ({where})"
                 raise Refusal(load, reason, advice)

@@ -11,7 +11,7 @@ from codemods.emit.editor import Editor
 from codemods.lower.saved_graphs.graphs import INITIALIZERS, LOADS, Graphs
 from codemods.resolve.bindings import COMPREHENSIONS, bindings
 from codemods.resolve.references import references
-from codemods.resolve.syntax import bound_anywhere, identifier, start, unused
+from codemods.resolve.syntax import bound_anywhere, identifier, inside, start, unused
 from codemods.resolve.usages import (
     arguments_of,
     function_of,
@@ -34,7 +34,8 @@ def rewrite_runs(graphs: Graphs) -> None:
                 if call.func.attr == "run" and call.func.value in graphs.sessions:
                     writer.run(call, call.func.value)
                 elif call.func.attr == "eval" and not graphs.usages.definitions(Site(module, call.func)):
-                    writer.evaluate(call, call.func.value)
+                    if graphs.covers(call) or not graphs.sessions.keys().isdisjoint(inside(call)):
+                        writer.evaluate(call, call.func.value)
 
 
 class _Writer:

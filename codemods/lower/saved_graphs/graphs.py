@@ -24,6 +24,7 @@ from codemods.resolve.usages import (
     reaching,
     taker,
 )
+from codemods.symbols import lookup
 
 LOADS = ("tf.import_graph_def", "tf.train.import_meta_graph")
 INITIALIZERS = ("tf.global_variables_initializer", "tf.initialize_all_variables")
@@ -32,17 +33,28 @@ GRAPH_DEFS = ("tf.GraphDef", "tf.core.framework.graph_pb2.GraphDef")
 HANDLED = frozenset(
     [*LOADS, *SESSIONS, *INITIALIZERS, *SWITCHES, *GRAPH_DEFS, "tf.Graph", "tf.get_default_graph", "tf.get_collection"]
 )
+_KEEP_A_GRAPH = ("tf.train.Saver", "tf.train.Coordinator", "tf.summary.FileWriter")
+
+
+def builds(name: str) -> bool:
+    """Whether a TensorFlow name has to do with a graph."""
+    symbol = lookup(name)
+    return bool(symbol and (symbol.kind not in ("module", "value", "host") or name in _KEEP_A_GRAPH))
 
 
 class Graphs:
-    def __init__(self, usages: Usages, names: dict[Module, Names]) -> None:
-        self.usages, self.names = usages, names
+    def __init__(self, usages: Usages, names: dict[Module, Names], within: set[ast.AST] | None = None) -> None:
+        """`within` is the syntax that deals with saved graphs, if the program has other graphs too."""
+        self.usages, self.names, self._within = usages, names, within
         self.editors: dict[Module, Editor] = {module: spelled.editor for module, spelled in names.items()}
         self.default_uses: list[Site] = []
         self._entered: dict[ast.AST, str] = {}
 
+    def covers(self, node: ast.AST) -> bool:
+        return self._within is None or node in self._within
+
     def calls(self, *symbols: str) -> list[Site]:
-        return [Site(module, call) for module in self.editors for call in calls_to(module, *symbols)]
+        return [Site(each, call) for each in self.editors for call in calls_to(each, *symbols) if self.covers(call)]
 
     def fresh(self, module: Module, wanted: str) -> str:
         return unused(wanted, {*identifiers(module), *self._entered.values()})

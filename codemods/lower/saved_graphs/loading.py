@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from codemods.core.notes import Note, Refusal
 from codemods.core.program import Site
 from codemods.emit.arguments import Arguments
-from codemods.emit.code import code
+from codemods.emit.code import Unreplaced, code
 from codemods.lower.saved_graphs.graphs import GRAPH_DEFS, INITIALIZERS, LOADS, SWITCHES, Graphs
 from codemods.resolve.bindings import bindings
 from codemods.resolve.handles import SESSIONS
@@ -36,7 +36,7 @@ def rewrite_loading(graphs: Graphs) -> list[Note]:
     for site in graphs.sessions.values():
         _session(graphs, site)
     for module in graphs.editors:
-        for node in bindings(module).attributes:
+        for node in filter(graphs.covers, bindings(module).attributes):
             _method(graphs, Site(module, node))
     for site in graphs.calls(*INITIALIZERS):
         _initializer(graphs, site)
@@ -81,10 +81,16 @@ def _load(graphs: Graphs, site: Site) -> None:
 
 def _saver(graphs: Graphs, site: Site) -> None:
     editor, outer = graphs.editors[site.module], parent(site)
-    if not isinstance(outer, ast.Assign) or not isinstance(outer.targets[0], ast.Name | ast.Attribute):
+    statement = bindings(site.module).statement_of(site.node)
+    if isinstance(outer, ast.Assign) and isinstance(outer.targets[0], ast.Name | ast.Attribute):
+        editor.replace(outer, "{}", site.node)
+        uses = graphs.usages.uses(Site(site.module, outer.targets[0]))
+    elif isinstance(statement, ast.Expr) and statement.value is method_call(site.module, site.node, "restore"):
+        editor.insert_before(statement, code("{}", Unreplaced(site.node)), under_comments=True)  # type: ignore[arg-type]
+        uses = [site]
+    else:
         raise Refusal(site, "the saver of this meta graph is not assigned to a variable")
-    editor.replace(outer, "{}", site.node)
-    for use in graphs.usages.uses(Site(site.module, outer.targets[0])):
+    for use in uses:
         call = method_call(use.module, use.node, "restore")
         session = arguments_of(use.module, call, "sess", "save_path").get("sess") if call else None
         if not call or session not in graphs.sessions:
@@ -204,8 +210,8 @@ def _meta_graphs(graphs: Graphs) -> Iterator[Note]:
             if repeated or any(other != load and graphs.current(other) == graph for other in loads):
                 advice = "Load each into a tf.Graph() of its own."
                 raise Refusal(load, "several meta graphs may be loaded into the default graph", advice)
-        text = "this needs a .meta file that TF1 wrote: a migrated training script saves its variables, but no graph"
-        advice = "For newer checkpoints, build the model with its own code and restore them with Saver."
+        text = "this needs a .meta file that TF1 wrote, or a training script that was migrated together with this one"
+        advice = "For other checkpoints, build the model with its own code and restore them with Saver."
         yield Note(load.module.path, load.line, text, advice)
 
 
