@@ -51,6 +51,8 @@ class Hints:
     """Runs in a helper whose callers each hand it a step, in place of the tensor that they handed it."""
     apart: set[ast.stmt] = field(default_factory=set)
     """Statements that stay in a function of their own, and are not written into a step."""
+    inner_iterators: set[Site] = field(default_factory=set)
+    """Iterators that are made inside a pass, so that the `if` around them can move whole."""
     refusals: list[Refusal] = field(default_factory=list)
     """Why things were opened."""
 

@@ -98,7 +98,8 @@ class Roles:
         return isinstance(value, Holder) and not isinstance(value, Host) and bool(self.formula_at(value.born))
 
     def _pins(self) -> list[int]:
-        pins = {mark.time for mark in self.facts.marked(*self.PINNED)} | {r.time for r in self.facts.runs}
+        marks = (mark for mark in self.facts.marked(*self.PINNED) if mark.site not in self.hints.inner_iterators)
+        pins = {event.time for event in (*marks, *self.facts.runs)}
         entries = [event for event in self.facts.events if isinstance(event, Entered)]
         pins |= {event.time for event in entries if not event.callee.closure}
         while True:
@@ -135,7 +136,7 @@ class Roles:
         watched = {value for mark in self.facts.marked("differentiated") for value in mark.values}
         dynamic: set[Node] = set()
         for node in self.facts.nodes:
-            if node.role == "variable" or _stays(node):
+            if node.role == "variable" or self._stays(node):
                 continue
             reads = node.role == "tensor" and any(source.role == "variable" for source in node.inputs)
             follows = any(source in dynamic or source in self.fed for source in (*node.inputs, *node.after))
@@ -170,7 +171,7 @@ class Roles:
             if self.is_spec(node) or node in exempt:
                 continue
             follows = any(s in self.stepwise or self.is_spec(s) for s in (*node.inputs, *node.after))
-            if _stays(node):
+            if self._stays(node):
                 if follows:
                     raise Refusal(node.site, f"this {node.role} depends on a placeholder or on a step's result")
                 continue
@@ -185,6 +186,9 @@ class Roles:
         for write in self._writes_to_step_objects():
             self.steps.add(self.place[write.time].statement)
         return before != (len(self.steps), len(self.stepwise), len(self.eager))
+
+    def _stays(self, node: Node) -> bool:
+        return node.role in _HOST_OBJECTS and not node.scoped and node.site not in self.hints.inner_iterators
 
     def _is_idle(self, node: Node, live: set[Node]) -> bool:
         """Whether it only stands for other nodes, and needs no statement to move."""
@@ -225,10 +229,6 @@ class Roles:
 
     def marks_in(self, execution: Execution, *kinds: str) -> list[Mark]:
         return [event for event in self.facts.during(execution) if isinstance(event, Mark) and event.kind in kinds]
-
-
-def _stays(node: Node) -> bool:
-    return node.role in _HOST_OBJECTS and not node.scoped
 
 
 def _carried_over(facts: Facts) -> set[Write]:

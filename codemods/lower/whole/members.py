@@ -13,6 +13,7 @@ from codemods.lower.functions.output import Output
 from codemods.plan.models.composing import Body, Line, ModelStep
 from codemods.plan.models.model_planner import ModelPlan
 from codemods.plan.models.passes import Pass
+from codemods.plan.models.taps import Tap
 from codemods.project.programs import reach
 from codemods.resolve.bindings import bindings
 from codemods.resolve.syntax import unused
@@ -29,7 +30,7 @@ def write_members(plan: ModelPlan, out: Output) -> None:
         editor, names, found = out.editor(each.site), out.names(each.site), bindings(each.module)
         for statement in each.statements:
             editor.take(statement)
-        definition, build = _pass(each, names), _build(each, names)
+        definition, build = _pass(each, names, plan), _build(each, names)
         steps = [_step(step, step.bodies[each], each.site, out) for step in functions[each]]
         if each.is_nested:
             editor.insert_after(each.statements[-1], definition, *build, *steps, first=True)
@@ -67,11 +68,12 @@ def _rows(fields: dict[str, str]) -> list[dict[str, str]]:
     return rows
 
 
-def _pass(each: Pass, names: Names) -> Code:
+def _pass(each: Pass, names: Names, plan: ModelPlan) -> Code:
     fields = {slot: name for slot, name in each.slots.items() if slot != name}
     body: list[Statement] = [code("{} = {}", [*row], [*row.values()]) for row in _rows(fields)]
     body += [code(" = ".join(["{}"] * len(each.unset)) + " = None", *sorted(each.unset))] if each.unset else []
-    body += map(Moved, each.statements)
+    for statement in each.statements:
+        body += [Moved(statement), *(tapped(tap, plan, names) for tap in plan.taps if tap.site.node is statement)]
     if not each.receiver:
         exports = [Keyword(field, name) for name, field in each.exports.items()]
         body.append(code("return {}({})", names.member("types", "SimpleNamespace"), exports))
@@ -81,6 +83,11 @@ def _pass(each: Pass, names: Names) -> Code:
         body.append(code("return {}", each.receiver))
     parameters = [*filter(None, [each.receiver]), *each.slots.values()]
     return code("@{}\ndef {}({}):\n    {}\n", names.runtime("forward_pass"), each.name, parameters, Block(body))
+
+
+def tapped(tap: Tap, plan: ModelPlan, names: Names) -> Code:
+    """The statement that makes a name's tensor an input."""
+    return code("{0} = {1}({0}, {2})", tap.target, names.runtime("feedable"), Literal(plan.taps[tap]))
 
 
 def _build(each: Pass, names: Names) -> list[Statement]:

@@ -10,7 +10,7 @@ from codemods.lower.functions import run_calls
 from codemods.lower.functions.lowering import lower_the_rest
 from codemods.lower.functions.output import Output
 from codemods.lower.functions.placeholders import replace_placeholders
-from codemods.lower.whole.members import spelled, write_members
+from codemods.lower.whole.members import spelled, tapped, write_members
 from codemods.plan.models.composing import StepUse
 from codemods.plan.models.fetching import Chosen, picked_name
 from codemods.plan.models.model_planner import ModelPlan
@@ -61,7 +61,8 @@ def _mark_inputs(plan: ModelPlan, out: Output) -> None:
     for tap, name in plan.taps.items():
         site, feedable = tap.site, out.names(tap.site).runtime("feedable")
         if tap.target:
-            out.insert(site, code("{0} = {1}({0}, {2})", tap.target, feedable, Literal(name)), after=True)
+            if not any(site.node in each.statements for each in plan.passes):  # those move, and take it along
+                out.insert(site, tapped(tap, plan, out.names(site)), after=True)
         elif site in defaults and not plan.roles.is_spec(defaults[site]):  # type: ignore[arg-type]
             shape = argument(site.node, 1, "shape") or "None"
             out.wrap(site, "{}({})", feedable, [site.node, Literal(name), shape])

@@ -49,15 +49,27 @@ class ModelPlan:
 def plan_models(program: Program, facts: Facts, requests: list[Request]) -> ModelPlan:
     """Each model gets passes of its own if it can, and else is built inside the pass of the code that makes it."""
     try:
-        return _settled(program, facts, requests, favours_methods=True)
+        return _settled(program, facts, requests, Hints(), favours_methods=True)
     except Refusal:
+        if inner := _chosen_iterators(facts):
+            with suppress(Refusal):
+                return _settled(program, facts, requests, Hints(inner_iterators=inner), favours_methods=True)
         with suppress(Refusal):
-            return _settled(program, facts, requests, favours_methods=False)
+            return _settled(program, facts, requests, Hints(), favours_methods=False)
         raise
 
 
-def _settled(program: Program, facts: Facts, requests: list[Request], *, favours_methods: bool) -> ModelPlan:
-    hints, requests = Hints(), [replace(each) for each in requests]
+def _chosen_iterators(facts: Facts) -> set[Site]:
+    """Those that only some paths make, and that nothing but `get_next` uses."""
+    iterators = [node for node in facts.nodes if node.role == "iterator" and node.kind != "phi"]
+    used = {source.site for node in facts.nodes for source in node.inputs if node.kind != "phi"}
+    return {node.site for node in iterators if node.branches} - used
+
+
+def _settled(
+    program: Program, facts: Facts, requests: list[Request], hints: Hints, *, favours_methods: bool
+) -> ModelPlan:
+    requests = [replace(each) for each in requests]
     for _ in range(MAX_ROUNDS):
         with suppress(Retry):
             return _attempt(program, PassRoles(facts, requests, hints), favours_methods=favours_methods)

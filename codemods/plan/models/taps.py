@@ -10,6 +10,7 @@ from codemods.analysis.trace import Write
 from codemods.core.program import Site
 from codemods.plan.models.grouping import Passes
 from codemods.plan.models.passes import Build, origins
+from codemods.plan.requests import alternatives
 from codemods.resolve.syntax import argument, identifier, literal, root_of, unused
 from codemods.resolve.usages import parent
 
@@ -26,12 +27,16 @@ class Taps:
         roles = passes.roles
         self._found: list[tuple[Build, Node, Tap]] = []
         self.repeated: set[Site] = set()
-        """Placeholders that one pass makes several of, which only their places in its result tell apart."""
+        """Placeholders that need no name: one pass makes several, or the name that is fed may hold another tensor."""
         for build in passes.builds:
             specs = [node for node in build.nodes if roles.is_spec(node)]
             self._found += [(build, node.twin or node, tap) for node, tap in self._of_specs(build, specs)]
             fed = (node for node in build.nodes if node in roles.fed and node not in specs)
-            self._found += [(build, node, tap) for node in fed if (tap := _of_a_tensor(build, node))]
+            computed = [(build, node, tap) for node in fed if (tap := _of_a_tensor(build, node))]
+            self._found += computed
+            covered = {each for _, node, _ in computed if node.kind == "phi" for each in alternatives(node)}
+            own = {node.site for node in roles.fed} | {node.site for node in specs if node.kind != "placeholder"}
+            self.repeated |= {node.site for node in covered.intersection(specs)} - own
         self._found = [each for each in self._found if each[2].site not in self.repeated]
         outer = (node for node in roles.fed if roles.is_spec(node) and not passes.at(node.born))
         self.unnamed = roles.fed.difference(outer, (node for _, node, _ in self._found))
