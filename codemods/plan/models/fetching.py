@@ -6,14 +6,15 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from codemods.analysis.code_objects import reachable
+from codemods.analysis.code_objects import Instance, reachable
 from codemods.analysis.containers import Container
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Execution, Load, Mark, Run, Write
-from codemods.analysis.values import Value, options
+from codemods.analysis.values import Value, candidates, options
 from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
 from codemods.plan.models.outputs import Output, Outputs, site_of
+from codemods.plan.models.passes import origins
 from codemods.plan.requests import Request, alternatives
 from codemods.resolve.bindings import bindings
 from codemods.resolve.syntax import argument, calls_in, is_literal, root_of
@@ -78,7 +79,7 @@ def _known(outputs: Outputs, run: Run, node: ast.expr, deferred: set[Site]) -> F
     text = ast.unparse(node)
     part: ast.expr = node
     while True:
-        if found := _outputs_at(outputs, run, part):
+        if found := _outputs_at(outputs, run, part) or _whichever(outputs, run, part, span[1]):
             return Fetch(node, [each.further(text[len(ast.unparse(part)) :]) for each in found], is_update)
         if not (isinstance(part, ast.Attribute) or (isinstance(part, ast.Subscript) and is_literal(part.slice))):
             return None
@@ -106,6 +107,16 @@ def _outputs_at(outputs: Outputs, run: Run, node: ast.expr) -> list[Output]:
     made = [each for each in options(value) if outputs.passes.at(each.born)]
     is_one = len(made) == 1 and not any(outputs.roles.holds_input(e, run.time) for e in options(value) if e not in made)
     return [output] if is_one and root_of(node) and (output := outputs.of_value(made[0], run.time)) else []
+
+
+def _whichever(outputs: Outputs, run: Run, node: ast.expr, end: int) -> list[Output]:
+    """A name for one of several objects that a pass made, and whose fields up to `end` only passes have set."""
+    start, _, value = evaluation(run, node) or (0, 0, Value())
+    loads = [each for each in outputs.roles.facts.events[start:end] if isinstance(each, Load)]
+    if not loads or loads[0].node is not node or not all(isinstance(each, Instance) for each in candidates(value)):
+        return []
+    is_settled = all(outputs.passes.at(each.time) for load in loads[1:] for each in origins(load.write))
+    return [output] if is_settled and (output := outputs.of_write(loads[0].write)) else []
 
 
 def _spelling(load: Load) -> tuple[ast.AST | None, str]:
