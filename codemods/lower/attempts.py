@@ -46,7 +46,7 @@ def attempt(stage: ModuleType, program: Program, sources: dict[Path, Source]) ->
             raise
         return [crash_note(program.entries[0].path, error)]
     changes = {}
-    for path, text in ({m.path: sources[m.path].module.text for m in program.modules} | rewrite.texts).items():
+    for path, text in ({module.path: module.text for module in program.modules} | rewrite.texts).items():
         if text != sources[path].text:
             try:
                 changes[path] = sources[path].encode(text)

@@ -10,10 +10,12 @@ from codemods.core.program import Program
 from codemods.emit.names import names_for
 from codemods.lower import estimators, saved_graphs
 from codemods.lower.graph_code import rewrite_graph_code
+from codemods.lower.kept_functions import KeptFunctions
 from codemods.normalize import queues
-from codemods.normalize.idle_code import idle_functions, without_bodies
+from codemods.normalize.idle_code import idle_functions, is_called_in_a_graph, without_bodies
 from codemods.normalize.managed import plain_sessions
 from codemods.normalize.shims import without_shims
+from codemods.plan.two_modes import require_graph_forms
 from codemods.resolve.references import references
 from codemods.rules.gpu.options import rewrite_gpu_options
 from codemods.rules.renames import rewrite_symbols
@@ -21,7 +23,7 @@ from codemods.rules.renames import rewrite_symbols
 
 def migrate(program: Program) -> Rewrite:
     """Raises Refusal, with every blocker that a script can reach."""
-    program, notes, effort = without_shims(program), list[Note](), Effort()
+    program, notes, effort, kept = without_shims(program), list[Note](), Effort(), KeptFunctions()
     while True:
         try:
             rewrite = _whole(program, effort)
@@ -31,7 +33,10 @@ def migrate(program: Program) -> Rewrite:
             if refusal.notes:
                 raise
         else:
-            return Rewrite(rewrite.texts, notes + rewrite.notes, rewrite.on_fallback)
+            return kept.restored(Rewrite(rewrite.texts, notes + rewrite.notes, rewrite.on_fallback), program)
+        if called := {note: site for note, site in idle.items() if is_called_in_a_graph(site)}:
+            program = kept.taken_from(program, called)
+            continue
         simpler, more = without_bodies(program, idle)
         if all(old.text == new.text for old, new in zip(program.modules, simpler.modules, strict=True)):
             Blockers(idle).require_none()
@@ -40,6 +45,7 @@ def migrate(program: Program) -> Rewrite:
 
 def _whole(program: Program, effort: Effort) -> Rewrite:
     """Follow both ways as many of the program's options as can be."""
+    require_graph_forms(program)
     if rewrite := estimators.migrate(program):
         return rewrite
     blockers = Blockers()

@@ -28,11 +28,13 @@ def idle_functions(program: Program, blockers: list[Note]) -> dict[Note, Site]:
         for node in bindings(module).scopes:
             if isinstance(node, ast.FunctionDef) and not is_reached(program.entries, node.body[0]):
                 lines = range(Site(module, node.body[0]).line, Site.at(module, node.end_lineno or 0).line + 1)
-                if not module.graph_lines.isdisjoint(lines):
-                    continue
                 inner = (note for note in blockers if note.path == module.path and note.line in lines)
                 found = dict.fromkeys(inner if node.body[0].lineno > node.lineno else (), Site(module, node)) | found
     return found
+
+
+def is_called_in_a_graph(function: Site) -> bool:
+    return any(Site(function.module, each).is_also_in_a_graph for each in getattr(function.node, "body", ()))
 
 
 def idle_branches(program: Program, facts: Facts, blockers: list[Note]) -> dict[Note, Site]:

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from codemods.analysis.graph import Graph, Node, Session
 from codemods.analysis.trace import Facts, Load, Write
 from codemods.analysis.values import Value, options
-from codemods.core.notes import Kind, Refusal
+from codemods.core.notes import Blockers, Kind, Refusal
 from codemods.core.program import Module, Program, Site
 from codemods.project.programs import reach
 from codemods.resolve.bindings import DEFINITIONS, bindings
@@ -33,16 +33,20 @@ def beside_a_graph(program: Program, staying: list[Module]) -> Program:
         for node, module in reached(entry).nodes.items():
             if module in copies and hasattr(node, "lineno") and not isinstance(node, DEFINITIONS):
                 copies[module].graph_lines |= {Site(module, node).line}
-                name = references(module).get(node, "") if isinstance(node, ast.expr) else ""
-                if kept_name(name) or "sparse_placeholder" in name or _is_eager_only(Site(module, node), name):
-                    raise eager_only(Site(module, node))
     return Program([*copies.values()], [copies[entry] for entry in entries])
 
 
+def require_graph_forms(program: Program) -> None:
+    """Some of the runtime works only in eager mode."""
+    named = ((Site(m, node), name) for m in program.modules if m.graph_lines for node, name in references(m).items())
+    _refuse_shared(site for site, name in named if _is_eager_only(site, name))
+
+
 def _is_eager_only(site: Site, name: str) -> bool:
-    runtime = getattr(lookup(name), "runtime", "") if name else ""
+    runtime = getattr(lookup(name), "runtime", "")
     is_base = isinstance(bindings(site.module).parents[site.node], ast.ClassDef)
-    return bool(_EAGER_ONLY.fullmatch(runtime)) or (is_base and runtime.startswith("optimizers."))
+    is_input = kept_name(name) or "sparse_placeholder" in name
+    return bool(is_input or _EAGER_ONLY.fullmatch(runtime)) or (is_base and runtime.startswith("optimizers."))
 
 
 def eager_only(site: Site) -> Refusal:
@@ -50,9 +54,12 @@ def eager_only(site: Site) -> Refusal:
 
 
 def require_both_modes(facts: Facts) -> None:
-    for site in _session_code(facts):
-        if site.is_also_in_a_graph:
-            raise eager_only(site)
+    _refuse_shared(_session_code(facts))
+
+
+def _refuse_shared(sites: Iterable[Site]) -> None:
+    shared = (site for site in dict.fromkeys(sites) if site.is_also_in_a_graph)
+    Blockers(note for site in shared for note in eager_only(site).notes).require_none()
 
 
 def _session_code(facts: Facts) -> Iterator[Site]:

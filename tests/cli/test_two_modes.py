@@ -78,3 +78,26 @@ def test_scripts_that_share_only_plain_helpers_go_their_own_ways(migrate):
     result = migrate(files | {"other.py": other}, "--json", ".")
     assert statuses(result) == {"main.py": "native", "other.py": "fallback"}
     assert b"np.float(" not in result.changed["data.py"]
+
+
+PROBES = """
+summary = tf.summary
+
+def probe(model):
+    '''Steps from the checkpoint.'''
+    with tf.Session() as sess:  # its own
+        model.saver.restore(sess, "./model")
+        step = sess.make_callable([model.loss, model.train_op, summary.merge_all()], [model.x])
+        return [step([[3, 1]])[0] for _ in range(3)]
+"""
+
+
+def test_a_function_that_only_the_fallback_calls_stays_tf1(migrate, tmp_path, tmp_path_factory):
+    nets, probe = NETS.replace(".value", "") + PROBES, "from nets import Model, probe\nprint(probe(Model()))\n"
+    result = migrate({"nets.py": nets, "main.py": TRAIN, "probe.py": probe}, "--json", ".")
+    assert statuses(result) == {"main.py": "native", "probe.py": "fallback"}
+    before = tmp_path_factory.mktemp("before")
+    assert_same_numbers(run(tmp_path), run_files_in_session(before, {"nets": nets, "main": TRAIN}))
+    probed = subprocess.run([sys.executable, "probe.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert probed.returncode == 0, probed.stderr
+    assert_same_numbers(probed.stdout, run_files_in_session(before, {"nets": nets, "main": probe}))
