@@ -76,8 +76,12 @@ def call(m: Machine, name: str, made: Call) -> Value | None:
     return None
 
 
+def may_reshape(made: Call) -> bool:
+    return not same(made.kwargs.get("validate_shape", Const(True)), Const(True))
+
+
 def _variable(m: Machine, made: Call, name: str) -> Node:
-    if "validate_shape" in made.kwargs:
+    if may_reshape(made):
         raise m.lacks(made.node, "a variable may change its shape")
     variable = apply(m, "variable", made, name, role="variable")
     if name == "get_variable":  # its shape is static, whatever else the helper that gave it may give

@@ -181,7 +181,7 @@ def _higher_order(m: Machine, name: str, made: Call) -> Value | None:
     if name in ("min", "max") and len(args) == 1 and "key" in made.kwargs and m.nodes_in(args[0]):
         m.call(made.kwargs["key"], Call(node, [chosen := m.one_of(objects.iterate(m, args[0], node).values)]))
         return chosen
-    if name == "filter" and len(args) == 2:
+    if name in ("filter", "tfgpu_keras.compat.python2.filter") and len(args) == 2:
         items = objects.iterate(m, args[1], node)
         for value in items.values if not isinstance(args[0], Const) else ():
             m.call(args[0], Call(node, [value]))

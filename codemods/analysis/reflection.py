@@ -188,6 +188,8 @@ def _is(value: Value, wanted: Value) -> bool | None:
     plain = _TYPES.get(wanted.name) if isinstance(wanted, External) else None
     if isinstance(wanted, External) and wanted.name == "collections.OrderedDict" and not isinstance(value, Mapping):
         return False if _is(value, External("builtins.dict")) is False else None
+    if isinstance(wanted, External) and wanted.name == "numpy.ndarray":
+        return False if isinstance(value, Node | Container | Const) else None
     if not plain:
         return None
     match value:

@@ -98,7 +98,7 @@ def _call(m: Machine, name: str, made: Call) -> Value:
         return _metric(m, made, short)
     if name == "tf.group" and (group := sessions.group(m, made)):
         return group
-    if short == "assign" and "validate_shape" in made.kwargs:
+    if short == "assign" and collections.may_reshape(made):
         raise m.lacks(made.node, "a variable changes its shape")
     kind = "collection" if short == "TensorArray" else {"loss": "op"}.get(symbol.kind, symbol.kind)
     node = apply(m, kind, made, short)

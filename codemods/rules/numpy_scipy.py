@@ -33,6 +33,8 @@ def rewrite_libraries(names: Names) -> list[Note]:
             continue
         if path == "numpy.NINF" and isinstance(node, ast.Attribute):
             editor.replace(node, "-{}.inf", node.value)
+        elif cast := _cast(module, node):
+            editor.replace(cast, "{}.asarray({}, {})", names.module("numpy"), *cast.args, getattr(cast.func, "slice"))  # noqa: B009
         elif path in REMOVED:
             notes.append(Note(module.path, node.lineno, f"`{path}` no longer exists", REMOVED[path]))
         elif isinstance(node, ast.Attribute):
@@ -52,7 +54,15 @@ def is_mended(module: Module, node: ast.AST) -> bool:
     assert isinstance(node, ast.expr)
     path, call = spellings(module)[node], bindings(module).call_of(node)
     is_constant = path == "numpy.NINF" and isinstance(node, ast.Attribute)
-    return is_constant or bool(_new_path(path) or (call and _template(path, call)))
+    return is_constant or bool(_new_path(path) or (call and _template(path, call)) or _cast(module, node))
+
+
+def _cast(module: Module, node: ast.expr) -> ast.Call | None:
+    """`np.cast[dtype](value)`."""
+    outer = bindings(module).parents[node]
+    is_table = spellings(module)[node] == "numpy.cast" and isinstance(outer, ast.Subscript)
+    call = bindings(module).call_of(outer) if is_table else None
+    return call if call and len(call.args) == 1 and not call.keywords else None
 
 
 def is_superseded(module: Module, alias: ast.alias) -> bool:

@@ -45,6 +45,7 @@ MOVED = {
     "tf.python.ops.array_ops.constant": "tf.constant",
     "tf.compat.v2.where": "tf.where_v2",
     "tf.core.protobuf.config_pb2": "tf",
+    "tf.core.framework.summary_pb2.Summary": "tf.Summary",
     **KERAS_MOVED,
 }
 """Modules that hold the same symbols as another. Each is applied in turn."""
