@@ -23,8 +23,7 @@ SIGNATURES = {
 def call(m: Machine, name: str, made: Call) -> Value | None:
     if name in LOADS:
         savers = [mark.values[0] for mark in m.facts.marked("Saver") if mark.values[1] is m.graph]
-        has_saved = any(mark.values[0] in savers for mark in m.facts.marked("saves"))
-        if name == "tf.train.import_meta_graph" and has_saved and len(savers) == len(made.values) == 1:
+        if name == "tf.train.import_meta_graph" and len(savers) == len(made.values) == 1:
             m.mark("own meta graph", made.node, savers[0], m.graph)
             return savers[0]
         raise m.lacks(made.node, f"`{name}` loads a graph where the analysis cannot keep it apart from the model's")

@@ -73,6 +73,8 @@ def call(m: Machine, name: str, made: Call) -> Value:
         raise m.refuse(made.node, f"`{short}` runs code that the analysis cannot see", "Name each choice in an `if`.")
     if short in ("print", "repr", "format") or name.startswith(_SHOWING):
         return _show(m, made, pure=short in ("repr", "format"))
+    if name.startswith("builtins.") and name.endswith(("Error", "Exception")):
+        return _show(m, made, pure=True)
     if short == "copy.copy" and made.args:
         return m.fork(*(partial(_shallow_copy, m, each, made.node) for each in candidates(made.args[0])))
     if short in (*_KEEP_DIMENSIONS, *_DIVISIONS) and (size := shapes.computed(m, m.leaves(*made.values), made.node)):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 from functools import partial
 
 from codemods.analysis.code_objects import Function, Instance, Method, Partial, has_method, is_cell
@@ -89,6 +90,8 @@ def _call_back(m: Machine, callback: Value, argument: Value, made: Call) -> Valu
         return m.invoke(callback, name, [argument, argument], made.node)
     if isinstance(callback, Method) and not isinstance(callback.receiver, Node):
         return NONE
+    if getattr(getattr(made.node, "func", None), "attr", "") == "repeat" and made.args[2:3] == [callback]:  # slim's
+        return m.call(callback, replace(made, args=[argument, *made.args[3:]], kwargs=made.kwargs | {"scope": Host()}))
     return m.call(callback, Call(made.node, [], rest=argument))
 
 

@@ -12,7 +12,7 @@ from codemods.analysis.machine import Call, Machine, escape, run_main
 from codemods.analysis.nodes import apply, part
 from codemods.analysis.values import NONE, Const, Host, Symbol, Unknown, Value, same
 from codemods.resolve.references import references
-from codemods.resolve.syntax import argument
+from codemods.resolve.syntax import argument, inside
 from codemods.resolve.usages import taker
 from codemods.symbols import lookup
 
@@ -82,7 +82,8 @@ def _call(m: Machine, name: str, made: Call) -> Value:
         given = m.sequence("tuple", [*made.args, keywords, made.rest or NONE], made.node)
         return Scope("arg", given, m.site(made.node))
     if name in _GRADIENTS:
-        return _gradient(m, made, made.get(1, "xs"))
+        found = _gradient(m, made, made.get(1, "xs"))
+        return m.sequence("list", [found], made.node, exact=False) if _has_items_set(m) else found
     if short == _SCIPY:
         return _searcher(m, made)
     if short == "assign_from_checkpoint_fn":
@@ -188,6 +189,8 @@ def _host(m: Machine, name: str, made: Call) -> Value:
         return Host("shape")
     if name == "tf.Dimension":
         return Host("dimension")
+    if name == "tf.set_random_seed":
+        m.mark("seed", made.node, m.graph, made.get(0, "seed") or NONE)
     if not kind:
         m.mark("pinned" if "seed" in name else "effect", made.node)
     return Host(kind)
@@ -198,6 +201,15 @@ def _gradient(m: Machine, made: Call, sources: Value | None) -> Node:
     node.maybe_none, node.sources = True, m.nodes_in(sources or NONE) or None
     m.mark("differentiated", made.node, *m.nodes_in(sources or NONE))
     return node
+
+
+def _has_items_set(m: Machine) -> bool:
+    """Whether the function goes on to set an item of what this statement assigns, or appends to."""
+    match m.execution.statement:
+        case ast.Assign([ast.Name() as holder]) | ast.Expr(ast.Call(ast.Attribute(ast.Name() as holder))):
+            items = (node for node in inside(m.frame.code) if isinstance(node, ast.Subscript))
+            return any(isinstance(e.ctx, ast.Store) and ast.unparse(e).startswith(f"{holder.id}[") for e in items)
+    return False
 
 
 def _metric(m: Machine, made: Call, name: str) -> Value:

@@ -1,11 +1,13 @@
 """Lists with commas: arguments, parameters, items of a `with` and imported names."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 import libcst as cst
 
 WIDTH = 110
+_NAME = re.compile(r"[\w.]+( as \w+|=None)?")
 Item = TypeVar("Item", bound=cst.CSTNode)
 _NO_COMMA = cst.MaybeSentinel.DEFAULT
 _ENDS = ("comma", "whitespace_after_arg", "whitespace_after_param")
@@ -53,11 +55,16 @@ def _items(node: cst.CSTNode) -> Sequence[cst.CSTNode]:
 
 
 def broken(node: cst.CSTNode, module: cst.Module, column: int) -> cst.CSTNode:
-    """Its items on a line of their own if they fit there, or else one to a line."""
+    """Its items on a line of their own if they fit there. Else names fill several, and other items get one each."""
     inward = cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace(module.default_indent))
     outward, items = cst.ParenthesizedWhitespace(indent=True), list(_items(node))
-    text = ", ".join(module.code_for_node(_bare(item)) for item in items)
-    if "\n" in text or column + len(text) > WIDTH - 10 or isinstance(node, cst.ImportFrom):
+    texts, room = [module.code_for_node(_bare(item)) for item in items], WIDTH - 10 - column
+    text, used = ", ".join(texts), 0
+    if all(map(_NAME.fullmatch, texts)):
+        for at, each in enumerate(texts):
+            if at and (used := used + len(texts[at - 1]) + 2) + len(each) > room:
+                items[at - 1], used = items[at - 1].with_changes(comma=cst.Comma(whitespace_after=inward)), 0
+    elif "\n" in text or len(text) > room:
         items = [item.with_changes(comma=cst.Comma(whitespace_after=inward)) for item in items]
         items[-1] = items[-1].with_changes(comma=cst.Comma())
     if isinstance(node, cst.FunctionDef):

@@ -17,7 +17,7 @@ from codemods.resolve.syntax import is_none, literal, unused
 from codemods.resolve.usages import Usages, arguments_of, calls_to, function_of, method_call, parent, taker, value_of
 
 _KEPT = ("logdir", "saver", "global_step", "save_model_secs", "checkpoint_basename", "summary_writer")
-_DROPPED = ("graph", "summary_op", "save_summaries_secs", "recovery_wait_secs", "stop_grace_secs")
+_DROPPED = ("graph", "summary_op", "save_summaries_secs", "recovery_wait_secs", "stop_grace_secs", "init_feed_dict")
 _AS_USUAL = (("is_chief", True), ("ready_for_local_init_op", None), ("ready_op", None), ("init_fn", None))
 _TRACING = {"trace_level", "report_tensor_allocations_upon_oom"}
 _INITIALIZE = "{0}.run({1}.global_variables_initializer())\n{0}.run({1}.local_variables_initializer())"

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Facts, Made, Mark, Run
 from codemods.analysis.values import Value
 from codemods.core.notes import Kind, Refusal, about
-from codemods.core.program import Program, Site
+from codemods.core.program import Module, Program, Site
 from codemods.emit.arguments import passed_on
 from codemods.emit.code import Block, Moved, code
 from codemods.emit.editor import editors_for
@@ -21,7 +21,7 @@ from codemods.plan.roles import scope_kinds
 from codemods.resolve.bindings import bindings
 from codemods.resolve.references import references, tf_name
 from codemods.resolve.syntax import argument, discard, inside, root_of
-from codemods.resolve.usages import Usages, method_call, parent, value_of
+from codemods.resolve.usages import Usages, calls_to, method_call, parent, value_of
 
 
 @about(Kind.OPAQUE)
@@ -32,6 +32,7 @@ def respelled(program: Program, facts: Facts) -> Program | None:
     found += [change for mark in marked("graph method") for change in _of_the_default_graph(mark, usages)]
     found += [*map(_name_scope, marked("op_scope")), *searches.with_plain_runs(facts)]
     found += [*variable_sets.as_lists(facts), *(_own_saver(facts, mark) for mark in marked("own meta graph"))]
+    found += [change for module in program.modules for change in _cases_as_pairs(module)]
     if not found:  # those change what the analysis sees of the rest
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)
         runs = [run for run in facts.runs if run.execution.frame.module is run.site.module]  # not in a lent lambda
@@ -119,6 +120,15 @@ def _of_the_default_graph(mark: Mark, usages: Usages) -> Iterator[Respelling]:
                 yield Site(module, made), None
 
 
+def _cases_as_pairs(module: Module) -> Iterator[Respelling]:
+    """Where only one predicate may hold, the order that a dictionary lacked does not matter."""
+    for call in calls_to(module, "tf.case"):
+        match argument(call, 0, "pred_fn_pairs"), argument(call, 2, "exclusive"):
+            case ast.Dict(keys, values) as table, ast.Constant(True) if all(keys):
+                pairs = [code("({}, {})", key, value) for key, value in zip(keys, values, strict=True) if key]
+                yield Site(module, table), code("[{}]", pairs)
+
+
 def _name_scope(mark: Mark) -> Respelling:
     name, default = argument(mark.site.node, 1, "name"), argument(mark.site.node, 2, "default_name")
     return mark.site, code("{}.name_scope({})", tf_name(mark.site), [name or "None", *filter(None, [default])])
@@ -136,7 +146,11 @@ def _path_to(mark: Mark, tensor: Value) -> str:
 def _own_saver(facts: Facts, mark: Mark) -> Respelling:
     """A meta graph that is imported beside a Saver gives that Saver's ops, by their names, and an idle second model."""
     end = min((roots[0].start for roots in facts.roots.values() if roots and roots[0].start > mark.time), default=None)
-    later = [each for each in facts.events[mark.time : end] if isinstance(each, Mark)]
+    saves = {each.site for each in facts.marked("saves")}
+    marks = (each for each in facts.events[mark.time : end] if isinstance(each, Mark) and each.site not in saves)
+    later = takewhile(lambda each: each.kind not in ("graph", "reset"), marks)
+    if not any(each.values[0] is mark.values[0] for each in facts.marked("saves")):
+        raise Refusal(mark.site, "this may load another model into the graph", "Load it into a tf.Graph() of its own.")
     if any(each.kind in ("listed", "all variables", "variable", "by name", "variable by name") for each in later):
         raise Refusal(mark.site, "this adds a second model to the graph, which later code may see", "Use the Saver.")
     return mark.site, code("{}", _path_to(mark, mark.values[0]))

@@ -87,6 +87,7 @@ UNLISTED = (
     "contrib.seq2seq._BaseAttentionMechanism\tclass\tquery_layer memory probability_fn *args **kwargs",
     "contrib.seq2seq._compute_attention\tfunction\tattention_mechanism cell_output attention_state attention_layer",
     "python.eager.context.in_graph_mode\tfunction",
+    "python.ops.control_flow_ops.with_dependencies\tfunction\tdependencies output_tensor name=None",
     "python.ops.lookup_ops.index_table_from_tensor\tfunction\t*args **kwargs",
     "python.ops.lookup_ops.index_to_string_table_from_tensor\tfunction\t*args **kwargs",
     "python.ops.resource_variable_ops.resource_scatter_add\tfunction\tresource indices updates name=None",

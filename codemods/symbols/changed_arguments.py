@@ -166,6 +166,9 @@ TEMPLATES = {
     "python.ops.resource_variable_ops.resource_scatter_add": (
         "tf.raw_ops.ResourceScatterAdd(resource={resource}, indices={indices}, updates={updates}{name=})"
     ),
+    "python.ops.control_flow_ops.with_dependencies": (
+        "tf.tuple([{output_tensor}], control_inputs={dependencies}{name=})[0]"
+    ),
     "Dimension": "{value}",
     "logging.set_verbosity": "tf.get_logger().setLevel({v})",
     "logging.get_verbosity": "tf.get_logger().getEffectiveLevel()",

@@ -8,6 +8,17 @@ from tests.migration.support import assert_same_numbers, migrate, run
 
 HEAD = "import tensorflow as tf\nsess = tf.Session()\n"
 NATIVE = {
+    "the same seed again repeats nothing": (
+        """
+tf.set_random_seed(1)
+first = tf.Variable(tf.random_normal([]))
+tf.set_random_seed(1)
+second = tf.Variable(tf.random_normal([]))
+sess.run(tf.global_variables_initializer())
+print(sess.run(first) == sess.run(second))
+""",
+        "False",
+    ),
     "take and skip split the data": (
         """
 data = tf.data.Dataset.range(6).shuffle(6, seed=1)
@@ -76,6 +87,14 @@ print(sess.run(mask), sess.run(total))
     "on each turn of a loop": """
 for _ in range(2):
     print(sess.run(tf.random_normal([2], seed=1)))
+""",
+    "the same seed again": """
+def layer():
+    tf.set_random_seed(1)
+    return tf.Variable(tf.random_normal([2]))
+both = [layer(), layer()]
+sess.run(tf.global_variables_initializer())
+print(sess.run(both))
 """,
     "a second session repeats": """
 tf.set_random_seed(1)

@@ -2,8 +2,9 @@
 
 import ast
 
-from codemods.analysis.graph import Node
-from codemods.analysis.values import Const
+from codemods.analysis.graph import Node, may_both_run
+from codemods.analysis.trace import Facts, Mark
+from codemods.analysis.values import Const, Value, same
 from codemods.core.notes import Kind, Refusal, about
 from codemods.core.program import Module, Site
 from codemods.lower.functions.output import Output
@@ -11,6 +12,7 @@ from codemods.plan.requests import Request
 from codemods.plan.roles import Roles
 from codemods.resolve.bindings import bindings
 from codemods.resolve.references import references
+from codemods.resolve.usages import parent
 from codemods.symbols import lookup
 
 _SEEDS = ("seed", "dropout_prob_seed")
@@ -25,6 +27,7 @@ def keep_seeds(roles: Roles, out: Output) -> None:
     modules = {node.site.module for node in roles.facts.nodes} | set(roles.facts.roots)
     modules |= {mark.site.module for mark in roles.facts.marked("pinned")}
     graph_seed = any("tf.set_random_seed" in references(module).values() for module in modules)
+    _seed_once(roles.facts, out)
     passed_on = any(map(_passes_seed, modules))
     for node in roles.facts.nodes:
         if not isinstance(call := node.site.node, ast.Call):
@@ -42,6 +45,21 @@ def keep_seeds(roles: Roles, out: Output) -> None:
                     out.wrap(Site(node.site.module, call.func), "{}({})", stream, call.func)
             if graph_seed:
                 _require_no_replay(node, runs)
+
+
+def _seed_once(facts: Facts, out: Output) -> None:
+    """Giving a graph the seed that it has did nothing. TF2 would start over, and repeat what has been drawn."""
+    draws = [node.born for node in facts.nodes if node.kind in ("random", "layer") or node.name == "get_variable"]
+    draws += [run.time for run in facts.runs if draws]
+    latest, repeats = dict[Value, Mark](), dict[Site, set[bool]]()
+    for mark in facts.marked("seed"):
+        last, latest[mark.values[0]] = latest.get(mark.values[0], mark), mark
+        is_again = same(last.values[1], mark.values[1]) and may_both_run(last.branches, mark.branches)
+        repeats.setdefault(mark.site, set()).add(is_again and any(last.time < time < mark.time for time in draws))
+    for site in (site for site, found in repeats.items() if True in found):
+        if False in repeats[site] or not isinstance(parent(site), ast.Expr):
+            raise Refusal(site, "this gives a graph the same seed again, and TF2 would repeat draws", "Set it once.")
+        out.remove(Site(site.module, parent(site)))
 
 
 def _passes_seed(module: Module) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeGuard
 
 from codemods.analysis.code_objects import Frame, Instance, has_method, reachable
@@ -10,7 +11,7 @@ from codemods.analysis.graph import Node
 from codemods.analysis.mutation import VIEWS
 from codemods.analysis.nodes import RUN_LATER
 from codemods.analysis.trace import Event, Load, Made, Mark, Write
-from codemods.analysis.values import CONTENTS, Const, Host, Value, options, same
+from codemods.analysis.values import CONTENTS, Cell, Const, Host, Value, options, same
 from codemods.core.notes import Refusal
 from codemods.core.program import Site
 from codemods.plan import paths
@@ -38,6 +39,7 @@ class Replay:
         self.passes, self.build, self.last_use, self.kept = passes, build, last_use, kept
         self._skipped: list[range] = []
         self._results: set[int] = set()
+        self._last_reads = {load.cell: load.time for load in build.loads}
         given = [write.value for write in build.inputs.values()]
         fields = build.owner.cells.values() if build.owner else ()
         given += [write.value for cell in fields if (write := build.before(cell))]
@@ -87,14 +89,19 @@ class Replay:
             return is_parameter or build.spans(load.write.time) or load.cell.name == build.code.receiver
         return holder is build.owner or build.spans(holder.born) or isinstance(holder, Container)
 
+    @cached_property
+    def _outer_memory(self) -> set[Cell]:
+        """The contents of the arrays that the build read from outside."""
+        build = self.build
+        outer = (load for load in build.loads if not build.spans(load.write.time) or load.write.first)
+        seen = {each for load in outer if not build.spans(load.cell.holder.born) for each in options(load.value)}
+        return {cell for each in seen for cell in getattr(each, "memory", ())}
+
     def _is_own(self, holder: Value) -> bool:
         """Whether each replay has its own."""
         build = self.build
         if isinstance(holder, Host):
-            outer = (load for load in build.loads if not build.spans(load.write.time) or load.write.first)
-            memory = holder.cell(CONTENTS)
-            seen = (each for load in outer if not build.spans(load.cell.holder.born) for each in options(load.value))
-            return id(memory) not in self._results and not any(memory in getattr(each, "memory", ()) for each in seen)
+            return id(memory := holder.cell(CONTENTS)) not in self._results and memory not in self._outer_memory
         if any(holder.born in span for span in self._skipped):
             return False
         if isinstance(holder, Container) and id(holder) in self._copies:
@@ -156,7 +163,7 @@ class Replay:
         """Whether the pass goes on to read a change that a replay would not find: in a copy, or of stale tensors."""
         parts = children(write.value) or (write.value,)
         has_tensors = any(self.passes.roles.holds_input(part, write.time + 1) for part in parts)
-        is_read = any(load.cell is write.cell and load.time > write.time for load in self.build.loads)
+        is_read = self._last_reads.get(write.cell, 0) > write.time
         return is_read and (has_tensors or id(write.cell.holder) in self._copies)
 
     def _foreign_write(self, write: Write) -> None:

@@ -18,9 +18,13 @@ from codemods.plan import paths
 from codemods.plan.models.grouping import Passes
 from codemods.plan.models.passes import Build, Pass, origins
 from codemods.resolve.bindings import bindings
+from codemods.resolve.references import references
 from codemods.resolve.syntax import identifier, inside, loaded_names, root_of, start, stored_names, unused
+from codemods.symbols import lookup
 
 _SET_IT = "Set it to None on the other paths."
+_OF_THE_RUNTIME = ("deferred", "feedable", "once", "weights")
+"""Names that the code of any pass may come to use, and that no parameter may hide."""
 
 
 class Slots:
@@ -194,7 +198,9 @@ class Slots:
 
     def _name(self, code: Pass) -> None:
         wanted, local = self._wanted[code], loaded_names(code.statements) | {code.receiver}
-        first = code.builds[0]
+        first, named = code.builds[0], references(code.module)
+        symbols = filter(None, (lookup(named[node]) for node in code.syntax if node in named))
+        local |= {*_OF_THE_RUNTIME, *(symbol.runtime.partition(".")[0] for symbol in symbols)}
         for slot in sorted(wanted, key=lambda slot: self._rank(first, slot)):
             code.slots[slot] = slot if slot.isidentifier() else unused(identifier(slot), {*local, *code.slots.values()})
             for build in code.builds:
