@@ -47,6 +47,10 @@ def _real(path: str) -> ModuleType | None:
     return found if isinstance(found, ModuleType) else None
 
 
+def _file(module: ModuleType) -> object:
+    return vars(module).get("__file__") or module
+
+
 def has_own(path: str, name: str) -> bool:
     """Whether a stand-in or TensorFlow 2 has this name."""
     return name in STAND_INS.get(path, ()) or hasattr(_real(path) or object, name)
@@ -72,7 +76,9 @@ class Namespace(ModuleType):
             return module(_child(path, name))
         if (real := _real(path)) and hasattr(real, name):
             value = getattr(real, name)
-            return module(child) if isinstance(value, ModuleType) and value is _real(child) else value
+            # TensorFlow loads a module anew when it is imported under its public name.
+            is_child = isinstance(value, ModuleType) and (own := _real(child)) and _file(own) == _file(value)
+            return module(child) if is_child else value
         if not name.startswith("__") and _moved.is_lacking(child):
             return Lacking(f"tf.{child}")
         if home:
