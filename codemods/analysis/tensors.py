@@ -24,6 +24,10 @@ _OBJECT_METHODS = str.split("""to_dense matmul solve diag_part log_abs_determina
     log_prob prob cdf log_cdf entropy cross_entropy kl_divergence mean mode stddev variance covariance quantile
     initial_alignments initial_state initialize next_inputs""")
 """Of linear operators, tables, states, distributions and helpers, which pass for tensors."""
+_PURE_METHODS = ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OBJECT_METHODS)
+_OTHER_METHODS = str.split("""eval run get_shape set_shape load sample step initialized_value consumers values
+    append extend insert pop reverse copy index count get keys items update setdefault""")
+"""The rest of a tensor's, and those of the lists and dictionaries that an op may give."""
 _OF_A_WINDOW = ("batch", "padded_batch", "repeat", "skip", "take")
 """What a function does with the dataset that `group_by_window` or `flat_map` hands it."""
 _CALLED = "()"
@@ -95,6 +99,8 @@ def _call(m: Machine, name: str, made: Call) -> Value:
         return _object(m, made, _OBJECT_KINDS.get(symbol.kind, "optimizer"), short)
     if symbol.kind in ("host", "value", "module"):
         return _host(m, name, made)
+    if short == "LSTMStateTuple" and not m.nodes_in(*made.values):  # of arrays, as in a beam search
+        return Host()
     if symbol.kind == "metric":
         return _metric(m, made, short)
     if name == "tf.group" and (group := sessions.group(m, made)):
@@ -290,6 +296,11 @@ def method(m: Machine, receiver: Node, name: str, made: Call) -> Value:
     raise m.lacks(made.node, f"`.{name}()` of a TensorFlow {receiver.role} has no native rewrite")
 
 
+def may_have(method: str) -> bool:
+    """Whether a tensor, or an object that passes for one, may have a method of this name."""
+    return method.startswith(("_", *_WRITES)) or method in (*_PURE_METHODS, *_OF_A_WINDOW, *_OTHER_METHODS)
+
+
 def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:
     if name == "get_shape":
         m.mark("get_shape", made.node, receiver)
@@ -315,7 +326,7 @@ def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value |
         return m.make("op", made.node, made.values, "argument")
     if name == "initialized_value":
         m.mark(name, made.node)
-    elif name not in ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OBJECT_METHODS):
+    elif name not in _PURE_METHODS:
         return None
     return m.make("op", made.node, made.values, name)
 

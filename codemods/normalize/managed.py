@@ -20,6 +20,7 @@ _KEPT = ("logdir", "saver", "global_step", "save_model_secs", "checkpoint_basena
 _DROPPED = ("graph", "summary_op", "save_summaries_secs", "recovery_wait_secs", "stop_grace_secs", "init_feed_dict")
 _AS_USUAL = (("is_chief", True), ("ready_for_local_init_op", None), ("ready_op", None), ("init_fn", None))
 _TRACING = {"trace_level", "report_tensor_allocations_upon_oom"}
+_WARM_START = "tf.contrib.framework.assign_from_checkpoint"
 _INITIALIZE = "{0}.run({1}.global_variables_initializer())\n{0}.run({1}.local_variables_initializer())"
 
 
@@ -34,6 +35,8 @@ def plain_sessions(program: Program) -> tuple[Program, list[Note]]:
     for module in program.modules:
         with blockers.kept(Kind.FEATURE):
             notes += remove_diagnostics(module, editors[module])
+        for call in calls_to(module, _WARM_START):
+            _as_a_function(Site(module, call), usages, editors[module])
         for call in calls_to(module, "tf.train.Supervisor", "tf.RunOptions", "tf.RunMetadata"):
             site = Site(module, call)
             with blockers.kept(Kind.FEATURE):
@@ -102,6 +105,23 @@ def _open_session(use: Site, editor: Editor) -> None:
             editor.insert_after(statement, code(template, use.node, ast.unparse(target), opening))
         case _:
             raise Refusal(use, "this Supervisor's session is opened amid other code", "Give it a statement of its own.")
+
+
+def _as_a_function(site: Site, usages: Usages, editor: Editor) -> None:
+    """`op, feed = assign_from_checkpoint(...)`, which are only ever run together."""
+    match parent(site):
+        case ast.Assign([ast.Tuple([ast.Name() as op, ast.Name() as feed]) as pair], ast.Call(ast.Attribute() as func)):
+            runs, fed = ([taker(use) for use in usages.uses(Site(site.module, each))] for each in (op, feed))
+            own = (run in bindings(site.module).calls and run and _is_run_of(run, op.id) for run in runs)
+            if runs == fed and all(own):
+                editor.rename(func, "assign_from_checkpoint_fn")
+                editor.replace(pair, "{}", op.id)
+                for run in filter(None, runs):
+                    editor.replace(run, "{}({})", op.id, getattr(run.func, "value"))  # noqa: B009
+
+
+def _is_run_of(call: ast.Call, name: str) -> bool:
+    return getattr(call.func, "attr", "") == "run" and [getattr(each, "id", "") for each in call.args[:1]] == [name]
 
 
 def _tracing(site: Site, call: ast.Call, editor: Editor) -> Iterator[Note]:

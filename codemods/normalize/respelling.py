@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from codemods.analysis.graph import Node
+from codemods.analysis.graph import Node, may_both_run
 from codemods.analysis.trace import Facts, Made, Mark, Run
 from codemods.analysis.values import Value
 from codemods.core.notes import Kind, Refusal, about
@@ -39,7 +39,10 @@ def respelled(program: Program, facts: Facts) -> Program | None:
         found += [change for rule in rules for run in runs for change in rule(run)]
         found += [change for mark in marked("key") for change in feeds.whole_feed(mark)]
         found += [change for mark in marked("zipped feed") for change in feeds.zipped_feed(mark)]
-        found += [*map(_by_reference, marked("by name")), *map(_from_the_list, marked("variable by name"))]
+        found += [
+            *(_by_reference(facts, mark) for mark in marked("by name")),
+            *map(_from_the_list, marked("variable by name")),
+        ]
         found += [*_updates_apart(facts), *preloading.loaded_afterwards(facts)]
     changes = dict(found)
     editors = editors_for(program.modules)
@@ -134,9 +137,9 @@ def _name_scope(mark: Mark) -> Respelling:
     return mark.site, code("{}.name_scope({})", tf_name(mark.site), [name or "None", *filter(None, [default])])
 
 
-def _path_to(mark: Mark, tensor: Value) -> str:
+def _path_to(mark: Mark, *tensors: Value) -> str:
     """A tensor that is asked for by its name in the graph is usually in a Python variable too."""
-    if not (path := paths.find(mark.frame, mark.time, tensor, ["self"])):
+    if not (path := next(filter(None, (paths.find(mark.frame, mark.time, each, ["self"]) for each in tensors)), None)):
         raise Refusal(
             mark.site, "this tensor is reached by its name alone", "Keep it in a Python variable and use that."
         )
@@ -156,8 +159,13 @@ def _own_saver(facts: Facts, mark: Mark) -> Respelling:
     return mark.site, code("{}", _path_to(mark, mark.values[0]))
 
 
-def _by_reference(mark: Mark) -> Respelling:
-    return mark.site, code("{}", _path_to(mark, mark.values[0]))
+def _by_reference(facts: Facts, mark: Mark) -> Respelling:
+    """Where the other branches make other tensors in its place, the variable that holds any of them will do."""
+    (tensor,) = mark.values
+    assert isinstance(tensor, Node)
+    choices = (node for node in facts.nodes if node.kind == "phi" and tensor in node.inputs and len(node.inputs) > 1)
+    sure = (c for c in choices if sum(may_both_run(each.branches, tensor.branches) for each in c.inputs) == 1)
+    return mark.site, code("{}", _path_to(mark, tensor, *sure))
 
 
 def _from_the_list(mark: Mark) -> Respelling:
