@@ -15,7 +15,7 @@ from codemods.rules.meanings import RULES, note_randomness, require_traced
 from codemods.rules.numpy_scipy import rewrite_libraries
 from codemods.rules.unimplemented import unimplemented
 from codemods.rules.uses import Context, Use
-from codemods.symbols import lookup
+from codemods.symbols import in_tf2, lookup
 
 _ONE_ARGUMENT = ("activation", "activation_fn", "prediction_fn")
 """Parameters of TensorFlow's layers whose function is called with one argument."""
@@ -52,6 +52,11 @@ def rewrite_symbols(
     return context.notes
 
 
+def _is_in_an_annotation(site: Site) -> bool:
+    chain = bindings(site.module).ancestors(site.node)
+    return any(getattr(outer, field, None) in chain for outer in chain for field in ("annotation", "returns"))
+
+
 def is_skipped(module: Module, node: ast.expr, skip: Collection[ast.AST]) -> bool:
     found = bindings(module)
     if node in skip or found.call_of(node) in skip:
@@ -66,6 +71,9 @@ def rewrite_reference(node: ast.expr, names: Names, context: Context, *, plain_i
     if symbol is None:
         where = "tf.contrib, and has no rewrite" if name.startswith("tf.contrib") else "no public TF 1.15 API"
         raise Refusal(site, f"`{name}` is part of {where}")
+    if symbol.kind in ("structural", "unsupported") and _is_in_an_annotation(site):
+        names.editor.replace(node, "{}", names.tf + name[2:] if in_tf2(name) else "object")
+        return
     if symbol.kind == "structural":
         return
     if symbol.kind == "unsupported":

@@ -15,10 +15,15 @@ class Model:
         self.decoder = np.poly1d([2, 0]) if is_live else tf.floor(self.y)
 
 
+def begin(sess: tf.Session, graph: tf.Graph) -> (tf.Session, tf.train.Saver):
+    sess.run(tf.global_variables_initializer())
+    return sess, tf.train.Saver()
+
+
 model = Model(np.ones(1).any())
 with tf.Session() as sess:
-    sess.run(tf.global_variables_initializer())
-    path = tf.train.Saver().save(sess, "./model")
+    same, saver = begin(sess, None)
+    path = saver.save(same, "./model")
     sess.run(model.weight.assign(0.0))
     restore, values = tf.contrib.slim.assign_from_checkpoint(path, [model.weight])
     sess.run(restore, feed_dict=values)
