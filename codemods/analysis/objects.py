@@ -46,8 +46,7 @@ _OF_TENSORS = ("get_shape", "set_shape", "shape", "dtype", "name", "op", "eval")
 def attribute(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Union):
         found = candidates(owner)
-        if node is m.callee and not tensors.may_have(name):
-            found = [option for option in found if getattr(option, "role", "") != "tensor"] or found
+        found = [each for each in found if not (node is m.callee and tensors.lacks(each, name))] or found
         if any(isinstance(option, Node) for option in found):  # a sum that started at 0 is a tensor by now
             found = [option for option in found if not isinstance(option, Const | Host)]
         found = [option for option in found if not _lacks(option, name)] or found

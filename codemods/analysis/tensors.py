@@ -25,7 +25,7 @@ _OBJECT_METHODS = str.split("""to_dense matmul solve diag_part log_abs_determina
     initial_alignments initial_state initialize next_inputs""")
 """Of linear operators, tables, states, distributions and helpers, which pass for tensors."""
 _PURE_METHODS = ("read_value", "value", "sparse_read", "__call__", "_asdict", *_ARRAY_METHODS, *_OBJECT_METHODS)
-_OTHER_METHODS = str.split("""eval run get_shape set_shape load sample step initialized_value consumers values
+_OTHER_METHODS = str.split("""eval run get_shape set_shape consumers values
     append extend insert pop reverse copy index count get keys items update setdefault""")
 """The rest of a tensor's, and those of the lists and dictionaries that an op may give."""
 _OF_A_WINDOW = ("batch", "padded_batch", "repeat", "skip", "take")
@@ -296,9 +296,17 @@ def method(m: Machine, receiver: Node, name: str, made: Call) -> Value:
     raise m.lacks(made.node, f"`.{name}()` of a TensorFlow {receiver.role} has no native rewrite")
 
 
-def may_have(method: str) -> bool:
-    """Whether a tensor, or an object that passes for one, may have a method of this name."""
-    return method.startswith(("_", *_WRITES)) or method in (*_PURE_METHODS, *_OF_A_WINDOW, *_OTHER_METHODS)
+def lacks(value: Value, method: str) -> bool:
+    """Whether it is the result of an op, and not an object that passes for one, and has no such method."""
+    if not isinstance(value, Node) or method.startswith(("_", *_WRITES)) or method in (*_PURE_METHODS, *_OTHER_METHODS):
+        return False
+    if value.kind == "phi":
+        return all(lacks(each, method) for each in value.inputs)
+    return (
+        value.kind == "op"
+        and bool(lookup(f"tf.{value.name}") or lookup(f"tf.nn.{value.name}"))
+        and value.name.islower()
+    )
 
 
 def _tensor_method(m: Machine, receiver: Node, name: str, made: Call) -> Value | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import numbers
-import threading
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -17,8 +16,6 @@ from tfgpu_keras.runtime._calls import returns_numpy
 from tfgpu_keras.runtime._demand import Demand, demand
 from tfgpu_keras.runtime._passes import Built, Input, probe
 from tfgpu_keras.runtime._record import setting
-
-_tracing = threading.RLock()
 
 
 class traced_step:
@@ -59,8 +56,7 @@ class traced_step:
         trace = self._traces.get(key)
         if trace is None or any(built.is_replaced for built in trace.builds):
             choices = tf.nest.map_structure(lambda each: each, choices)  # The caller may go on to change its list.
-            with _tracing:
-                trace = self._traces[key] = _Trace(functools.partial(self._body, *choices), self._names, list(inputs))
+            trace = self._traces[key] = _Trace(functools.partial(self._body, *choices), self._names, list(inputs))
         return trace
 
 
