@@ -91,7 +91,7 @@ def _simplifying(
     analysed: Callable[[Program], tuple[Program, Facts]],
 ) -> Rewrite:
     """Simplify the program and analyse it again, until it can be lowered."""
-    site = Site(program.entries[0], program.entries[0].tree)
+    site, spare = Site(program.entries[0], program.entries[0].tree), list[Program]()
     for _ in range(MAX_SPLITS):
         try:
             return lowering(program, facts, requests, earlier)
@@ -103,14 +103,14 @@ def _simplifying(
                 chosen, notes = without_bodies(program, idle)
                 earlier = earlier + notes
             elif lowering is _as_models:
-                chosen = one_run_a_setting(program, requests, refusal.notes)
-                chosen = chosen or with_models_handed(program, facts, requests, refusal.notes)
-                chosen = chosen or one_run_a_caller(program, facts, refusal.notes)
+                if not (chosen := one_run_a_setting(program, requests, refusal.notes)):
+                    spare += filter(None, [one_run_a_caller(program, facts, refusal.notes)])
+                    chosen = with_models_handed(program, facts, requests, refusal.notes)
             else:
                 chosen = one_run_a_choice(program, facts, refusal.notes)
-            if not chosen:
+            if not chosen and not spare:
                 raise
-            simpler = chosen
+            simpler = chosen or spare.pop()
         program, facts = analysed(simpler)
         requests = requests_of(facts)
     advice = "Build them in a statement of their own."

@@ -53,6 +53,8 @@ class Hints:
     """Statements that stay in a function of their own, and are not written into a step."""
     inner_iterators: set[Site] = field(default_factory=set)
     """Iterators that are made inside a pass, so that the `if` around them can move whole."""
+    opens_builders: bool = False
+    """Whether a function that several callers build with gets a pass of its own, where one line runs them all."""
     refusals: list[Refusal] = field(default_factory=list)
     """Why things were opened."""
 

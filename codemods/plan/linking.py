@@ -27,8 +27,11 @@ class StepCall:
     parameter: FetchedParameter | None
 
 
+SEVERAL_MEANINGS = "this line runs or feeds different tensors on different calls"
+
+
 def several_meanings(site: Site) -> Refusal:
-    return Refusal(site, "this line runs or feeds different tensors on different calls", "Give each its own line.")
+    return Refusal(site, SEVERAL_MEANINGS, "Give each its own line.")
 
 
 def name_and_link(namer: Namer, signatures: Signatures, composers: list[Composer]) -> tuple[list[StepCall], list[Note]]:

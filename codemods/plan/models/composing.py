@@ -114,7 +114,8 @@ class Composer:
                 known = {(wiring.holder(build), build.code) for build in wiring.builds}
                 wiring.include(b for holder, code in called.keys() - known for b in wiring.latest(holder, code))
         if len({frozenset(map(each.holder, each.builds)) for each in self.wirings}) > 1 or not self.first.builds:
-            self.first.passes.open_builder([each.request.fetched for each in self.wirings])
+            if self.first.passes.roles.hints.opens_builders:
+                self.first.passes.open_builder([each.request.fetched for each in self.wirings])
             raise several_meanings(self.site)
 
     def _home(self) -> str:

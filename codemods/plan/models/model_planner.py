@@ -13,6 +13,7 @@ from codemods.core.program import Program, Site
 from codemods.plan import splitting
 from codemods.plan.fetches import keyword_names
 from codemods.plan.hints import Hints, Retry
+from codemods.plan.linking import SEVERAL_MEANINGS
 from codemods.plan.models import fetching
 from codemods.plan.models.composing import Body, Composer, Line, ModelStep, StepUse
 from codemods.plan.models.fetching import Choice, Chosen, Fetch
@@ -50,10 +51,12 @@ def plan_models(program: Program, facts: Facts, requests: list[Request]) -> Mode
     """Each model gets passes of its own if it can, and else is built inside the pass of the code that makes it."""
     try:
         return _settled(program, facts, requests, Hints(), favours_methods=True)
-    except Refusal:
-        if inner := _chosen_iterators(facts):
+    except Refusal as refusal:
+        inner, is_shared = _chosen_iterators(facts), any(note.text == SEVERAL_MEANINGS for note in refusal.notes)
+        if inner or is_shared:
             with suppress(Refusal):
-                return _settled(program, facts, requests, Hints(inner_iterators=inner), favours_methods=True)
+                hints = Hints(inner_iterators=inner, opens_builders=is_shared)
+                return _settled(program, facts, requests, hints, favours_methods=True)
         with suppress(Refusal):
             return _settled(program, facts, requests, Hints(), favours_methods=False)
         raise
