@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import TypeVar, cast
+from typing import TypeGuard, TypeVar, cast
 
 from codemods.analysis.code_objects import Frame, Instance
 from codemods.analysis.containers import (
@@ -21,7 +21,7 @@ from codemods.analysis.containers import (
 )
 from codemods.analysis.graph import Arm, Graph, Node, Scope, Session, may_both_run
 from codemods.analysis.trace import Event, Execution, Facts, Gap, Load, Made, Mark, Write
-from codemods.analysis.values import NONE, Cell, Const, Host, Union, Unknown, Value, options, same
+from codemods.analysis.values import NONE, Cell, Const, Host, Union, Unknown, Value, identity, options, same
 from codemods.core.notes import Kind, Refusal
 from codemods.core.program import Site
 
@@ -343,15 +343,15 @@ class State:
             return self._join_items([value for value in values if isinstance(value, Items)])
         if isinstance(first, Entries):
             return self._join_entries([value.by_key for value in values if isinstance(value, Entries)])
-        distinct: list[Value] = []
+        known: dict[object, Value] = {}
         for option in self._merge_rows([option for value in values for option in options(value)]):
             option = (option.twin or option) if isinstance(option, Node) else option
-            if not any(same(option, known) for known in distinct):
-                distinct.append(option)
-        plain = [v for v in distinct if isinstance(v, Host) or (isinstance(v, Const) and v.value is not None)]
+            known.setdefault(identity(option), option)
+        distinct = [*known.values()]
+        plain = [*filter(_is_plain, distinct)]
         nodes = [value for value in distinct if isinstance(value, Node)]
         sessions = [value for value in distinct if isinstance(value, Session)]
-        joined = [v for v in distinct if v not in plain and not isinstance(v, Node | Session)]
+        joined = [v for v in distinct if not (_is_plain(v) or isinstance(v, Node | Session))]
         if isinstance(self.execution.statement, ast.For | ast.While):
             mappings = sorted((v for v in joined if isinstance(v, Mapping)), key=lambda v: v.born)
             feeds = {(v.site.node, keys): v for v in mappings if (keys := _fed_by(v))}
@@ -434,6 +434,10 @@ class State:
             optional = len(found) < len(versions) or any(entry.optional for entry in found)
             joined[key] = replace(found[0], value=self.join(entry.value for entry in found), optional=optional)
         return Entries(joined)
+
+
+def _is_plain(value: Value) -> TypeGuard[Const | Host]:
+    return isinstance(value, Host) or (isinstance(value, Const) and value.value is not None)
 
 
 def _fed_by(mapping: Mapping) -> frozenset[Node]:

@@ -141,6 +141,13 @@ def same(a: Value, b: Value) -> bool:
     return a is b
 
 
+def identity(value: Value) -> object:
+    """A key that is equal for values that are `same`."""
+    if isinstance(value, Const):
+        return type(value.value), value.value
+    return (type(value), value.name) if isinstance(value, External | Symbol) else id(value)
+
+
 def candidates(value: Value) -> list[Value]:
     """What a value may be where it is used as an object, which None cannot be."""
     return [option for option in options(value) if not same(option, NONE)] or [Host()]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from codemods.analysis.containers import Sequence
 from codemods.analysis.graph import Node
 from codemods.analysis.trace import Mark
+from codemods.analysis.values import Value, options
 from codemods.core.program import Site
 from codemods.emit.code import Block, Code, Expression, Literal, code
 from codemods.resolve.bindings import bindings
@@ -49,6 +50,16 @@ def whole_feed(mark: Mark) -> Iterator[Respelling]:
         match parent(mark.site):
             case ast.Subscript(feed, ast.Subscript(whole, index), ast.Store()) as item:
                 yield Site(module, item), code("{}.setdefault({}, {{}})[{}]", feed, whole, index)
+
+
+def by_tensor(mark: Mark, fed: set[Value]) -> Iterator[Respelling]:
+    """A feed's key `x.name` is `x`."""
+    (tensor,), node, outer = mark.values, mark.site.node, parent(mark.site)
+    is_key = node in getattr(outer, "keys", ()) or getattr(outer, "slice", None) is node
+    table = getattr(outer, "value", outer)
+    if is_key and isinstance(node, ast.Attribute) and isinstance(tensor, Node) and tensor.role == "tensor":
+        if any(not fed.isdisjoint(options(value)) for _, _, value in mark.execution.evaluated.get(table, ())):
+            yield mark.site, code("{}", node.value)
 
 
 def zipped_feed(mark: Mark) -> Iterator[Respelling]:

@@ -6,7 +6,7 @@ from itertools import pairwise, takewhile
 
 from codemods.analysis.graph import Node, may_both_run
 from codemods.analysis.trace import Facts, Made, Mark, Run
-from codemods.analysis.values import Value
+from codemods.analysis.values import Value, options
 from codemods.core.notes import Kind, Refusal, about
 from codemods.core.program import Module, Program, Site
 from codemods.emit.arguments import passed_on
@@ -32,6 +32,8 @@ def respelled(program: Program, facts: Facts) -> Program | None:
     found += [change for mark in marked("graph method") for change in _of_the_default_graph(mark, usages)]
     found += [*map(_name_scope, marked("op_scope")), *searches.with_plain_runs(facts)]
     found += [*variable_sets.as_lists(facts), *(_own_saver(facts, mark) for mark in marked("own meta graph"))]
+    fed = {each for run in facts.runs for each in options(run.feeds)}
+    found += [change for mark in marked("name") for change in feeds.by_tensor(mark, fed)]
     found += [change for module in program.modules for change in _cases_as_pairs(module)]
     if not found:  # those change what the analysis sees of the rest
         rules = (_initializers_first, _assign_on_the_spot, _without_op, _all_at_once)

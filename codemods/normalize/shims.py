@@ -20,7 +20,7 @@ from codemods.symbols.listing import tf1_row
 
 _VERSION = "1.15.5"
 _VERSION_NAMES = ("tf.__version__", "tf.VERSION", "tf.version.VERSION")
-_SIGNS = re.compile(r"__version__|\.VERSION|\b(hasattr|dir)\(|\btry\b|\bTensor\b")
+_SIGNS = re.compile(r"__version__|\.VERSION|\b(hasattr|dir)\(|\btry\b|\bTensor\b|RegisterShape")
 _UNLISTED = ("tf.python", "tf.contrib", "tf.keras", "tf.examples", "tf.core", "tf.compat", "tf.estimator", "tf.flags")
 _ABSENCE = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -35,6 +35,7 @@ _MAX_DEPTH = 12
 
 
 def without_shims(program: Program) -> Program:
+    program = _with_contrib_slim(program)
     while not written_for_tf2(program):
         editors = editors_for(program.modules)
         for module, editor in editors.items():
@@ -46,6 +47,18 @@ def without_shims(program: Program) -> Program:
     return program
 
 
+def _with_contrib_slim(program: Program) -> Program:
+    """The package tf_slim is contrib's slim. A program that also names TF2's own API is left as it is."""
+    editors, paths = editors_for(program.modules), [path for m in program.modules for path in imported(m).values()]
+    if any(path.startswith("tensorflow") and ".compat.v1" not in path for path in paths):
+        return program
+    for module, editor in editors.items():
+        for alias, path in imported(module).items():
+            if path == "tf_slim" and isinstance(alias, ast.alias) and alias.asname:
+                editor.items(bindings(module).parents[alias]).values[alias] = "tensorflow.contrib.slim"
+    return reparsed(program, editors) if any(editor.touched() for editor in editors.values()) else program
+
+
 def _settle(editor: Editor, outer: ast.AST) -> None:
     """Shims inside a shim wait for the next round."""
     module = editor.module
@@ -53,7 +66,7 @@ def _settle(editor: Editor, outer: ast.AST) -> None:
         truth = _truth(module, node.test) if isinstance(node, ast.If | ast.IfExp | ast.Assert) else None
         if isinstance(node, ast.Try) and (taken := _tried(module, node)):
             _keep(editor, node, taken + node.finalbody)
-        elif isinstance(node, ast.Assert) and truth:
+        elif (isinstance(node, ast.Assert) and truth) or _is_shape_function(module, node):
             editor.remove(node)
         elif isinstance(node, ast.IfExp) and truth is not None:
             editor.replace(node, "{}", node.body if truth else node.orelse)
@@ -215,3 +228,12 @@ def _truth(module: Module, test: ast.expr) -> bool | None:
         truth = bool(value(source_of(Site(module, test)), 0))
         return truth if asked else None
     return None
+
+
+def _is_shape_function(module: Module, node: ast.AST) -> bool:
+    """TensorFlow 1.15 took an op's shapes from its C++ alone, and never called such a function."""
+    match node:
+        case ast.FunctionDef(name, decorator_list=[ast.Call(decorator)]):
+            is_used = any(use.id == name for use in bindings(module).loads)
+            return references(module).get(decorator) == "tf.python.framework.ops.RegisterShape" and not is_used
+    return False

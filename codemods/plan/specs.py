@@ -24,8 +24,12 @@ def spec_names(roles: Roles) -> dict[Site, str]:
             kept += [source.cell for source in event.merged]
     meanings: dict[ast.AST | None, set[bool]] = {}
     loads = [event for event in roles.facts.events if isinstance(event, Load) and event.node not in keys]
+    is_spec: dict[Write, set[bool]] = {}
+    for write in (event for event in roles.facts.events if isinstance(event, Write)):
+        is_merge = write.merged and write.target is None
+        is_spec[write] = set().union(*map(is_spec.__getitem__, write.merged)) if is_merge else {write.target in found}
     for load in loads:
-        meanings.setdefault(load.node, set()).update(origin.target in found for origin in _origins(load.write))
+        meanings.setdefault(load.node, set()).update(is_spec[load.write])
     for load in loads:
         if load.node is None or True not in meanings[load.node]:
             continue
@@ -49,9 +53,3 @@ def _binds(write: Write, calls: set[ast.AST]) -> bool:
 def _variable(cell: Cell) -> tuple[str, object]:
     """The same for every activation of the function that has this name."""
     return cell.name, getattr(cell.holder, "code", None)
-
-
-def _origins(write: Write) -> list[Write]:
-    if not write.merged or write.target is not None:
-        return [write]
-    return [origin for source in write.merged for origin in _origins(source)]

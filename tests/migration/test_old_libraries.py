@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.migration.support import migrate, run
+from tests.migration.support import assert_same_numbers, migrate, run
 from tfgpu_keras.runtime import arrays
 
 SESSION = "import numpy as np\nimport tensorflow as tf\nsess = tf.Session()\n"
@@ -58,3 +58,19 @@ projector.visualize_embeddings(tf.summary.FileWriter("logs", sess.graph), config
     (embedding,) = text_format.Parse(text, proto.ProjectorConfig()).embeddings
     assert (embedding.tensor_name, embedding.metadata_path) == ("words:0", 'a "b".tsv')
     assert embedding.sprite.single_image_dim == [28, 14]
+
+
+def test_the_package_tf_slim_is_read_as_contribs(tmp_path):
+    source = """
+        import tensorflow.compat.v1 as tf
+        import tf_slim as slim
+
+        tf.disable_v2_behavior()
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = slim.fully_connected(x, 1, weights_initializer=tf.ones_initializer())
+        with tf.Session() as sess:
+            sess.run(tf.global_variables_initializer())
+            print(sess.run(y, {x: [[1, 2], [-4, 1]]}))
+    """
+    assert "tf_slim" not in migrate(tmp_path, source)
+    assert_same_numbers(run(tmp_path), "3 0")

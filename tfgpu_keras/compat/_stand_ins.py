@@ -156,7 +156,8 @@ STAND_INS: dict[str, dict[str, Any]] = {
     "python.framework.tensor_shape": dict.fromkeys(
         ["matrix", "scalar", "vector"], lambda *sizes: tf.TensorShape(sizes)
     ),
-    "python.framework.ops": _some(tf, "IndexedSlices"),
+    "python.framework.ops": _some(tf, "IndexedSlices")
+    | {"RegisterShape": lambda op_type: lambda function: function},  # TensorFlow 1.15 never called the function.
     "python.framework.graph_util": _some(v1.graph_util, "convert_variables_to_constants"),
     "python.ops.rnn_cell_impl": _CELLS | _CELL_INTERNALS,
     "python.pywrap_tensorflow": _some(v1.train, "NewCheckpointReader") | unexported.EVENTS_WRITER,

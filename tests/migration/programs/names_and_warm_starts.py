@@ -2,6 +2,12 @@
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import ops
+
+
+@ops.RegisterShape("OwnOp")
+def _own_shape(op):
+    return [op.inputs[0].get_shape()]
 
 
 class Model:
@@ -28,5 +34,7 @@ with tf.Session() as sess:
     restore, values = tf.contrib.slim.assign_from_checkpoint(path, [model.weight])
     sess.run(restore, feed_dict=values)
     y = sess.run(model.y, {"x:0": [1, 2]})
+    feed = {model.x.name: [3]}
+    print(sess.run(model.y, feed))
     state = tf.contrib.rnn.LSTMStateTuple(y, 2 * y)
     print(np.expand_dims(state.h, 0), model.decoder.deriv()(y))
