@@ -8,6 +8,7 @@ import textwrap
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import context
 
@@ -26,7 +27,7 @@ def program(source, **others):
 def _printed(text):
     name = f"<program {hash(text)}>"
     linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name  # AutoGraph reads the source
-    with contextlib.redirect_stdout(io.StringIO()) as output:
+    with contextlib.redirect_stdout(io.StringIO()) as output, np.printoptions(legacy="1.21"):
         exec(compile(text, name, "exec"), {"__name__": "__main__"})
     return output.getvalue()
 

@@ -1,7 +1,6 @@
 """Seeded ops and shuffles keep their relations. The expected text is what TensorFlow 1.15 printed."""
 
 import pytest
-import tensorflow as tf
 
 from codemods.core.notes import Refusal
 from tests.migration.support import assert_same_numbers, migrate, run
@@ -102,13 +101,6 @@ draw = tf.random_normal([2])
 print(sess.run(draw), tf.Session().run(draw))
 """,
 }
-
-
-@pytest.fixture(autouse=True)
-def no_global_seed():
-    tf.random.set_seed(None)
-    yield
-    tf.random.set_seed(None)
 
 
 @pytest.mark.parametrize("case", NATIVE)
